@@ -1,0 +1,46 @@
+cmake_minimum_required(VERSION 3.16)
+project(drover VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "A worker-pool supervisor that knows the machine's CPUs, memory and GPUs")
+
+option(DROVER_TESTS "Build the unit tests and the stand-ins that the tests use" OFF)
+option(DROVER_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+include(GNUInstallDirs)
+file(RELATIVE_PATH libexec_from_bin ${CMAKE_INSTALL_FULL_BINDIR}
+     ${CMAKE_INSTALL_FULL_LIBEXECDIR}/drover)
+
+add_compile_options(-Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+                    -Wno-format-truncation -fstack-protector-strong)
+add_compile_definitions(_GNU_SOURCE DROVER_VERSION="${PROJECT_VERSION}"
+                        DROVER_LIBEXEC_FROM_BIN="${libexec_from_bin}")
+include_directories(include)
+add_link_options(LINKER:--as-needed)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libuv libcjson hwloc numa)
+
+# Everything but the programs' main functions, for drover and its unit tests.
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.c)
+list(FILTER sources EXCLUDE REGEX "/src/(spawner/[^/]*|cli/main\\.c)$")
+add_library(core STATIC ${sources})
+target_link_libraries(core PUBLIC PkgConfig::libraries m ${CMAKE_DL_LIBS})
+if(DROVER_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  target_compile_options(core PUBLIC ${sanitizers})
+  target_link_options(core PUBLIC ${sanitizers})
+endif()
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.c)
+  add_executable(drover src/cli/main.c)
+  target_link_libraries(drover PRIVATE core)
+endif()
+
+if(DROVER_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,10 @@
+/* Text files that people write. */
+#pragma once
+
+#include "drover/base/text.h"
+
+/*
+ * Reads a file of at most `limit` bytes into `text`, without its BOM. Fails with STATUS_USAGE,
+ * naming the file and the cause, if it is unreadable, too large or not UTF-8.
+ */
+bool input_read(const char *path, size_t limit, Text *text, Error *error);

@@ -1,0 +1,21 @@
+/* The one reader of JSON input, and helpers for writing JSON. */
+#pragma once
+
+#include <cjson/cJSON.h>
+
+#include "drover/base/text.h"
+
+#define AUTO_JSON __attribute__((cleanup(json_free_at)))
+
+void json_free_at(cJSON **json);
+
+/*
+ * Accepts comments, trailing commas, a BOM, CRLF and bare integer keys; refuses what cJSON would
+ * misread. On failure returns NULL with STATUS_USAGE and "ORIGIN:LINE: cause and fix".
+ */
+cJSON *json_parse(const char *text, size_t length, const char *origin, Error *error);
+/* The line on which a value from json_parse stands. */
+int json_line(const cJSON *value);
+
+/* Appends the bytes as a quoted JSON string. Invalid UTF-8 becomes U+FFFD. */
+void json_write_string(Text *out, const char *bytes, size_t length);

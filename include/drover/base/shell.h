@@ -1,0 +1,9 @@
+/* Shell lines as arguments to execute. */
+#pragma once
+
+#include "drover/base/list.h"
+
+/* Whether `exec LINE` means the same as LINE: one command, and not one of the shell's own. */
+bool shell_is_simple(const char *line);
+/* /bin/sh -c LINE, with `exec` where it is one simple command, so that signals reach it. */
+StringList shell_command(Arena *arena, const char *line);
