@@ -241,7 +241,7 @@ class Daemon:
             return len(found) >= count and found
         return wait_until(matches, f"{count} of {pattern!r} in the output", **options)
 
-    def signal(self, number):
+    def send_signal(self, number):
         self.process.send_signal(number)
 
     def wait(self, timeout=PATIENCE):
@@ -249,14 +249,14 @@ class Daemon:
         return self.process.wait(timeout)
 
     def stop(self, number=signal.SIGTERM):
-        self.signal(number)
+        self.send_signal(number)
         return self.wait()
 
     def close(self):
         """Ends the daemon, more and more firmly. False if it took KILL."""
         for number, patience in ((signal.SIGTERM, 2), (signal.SIGINT, 0.2), (signal.SIGINT, 15),
                                  (signal.SIGKILL, PATIENCE)):
-            self.signal(number)
+            self.send_signal(number)
             try:
                 self.wait(patience)
                 break
