@@ -8,3 +8,6 @@
  * naming the file and the cause, if it is unreadable, too large or not UTF-8.
  */
 bool input_read(const char *path, size_t limit, Text *text, Error *error);
+
+/* The same for text that is already in memory: steps over a BOM, and refuses NUL and non-UTF-8. */
+bool input_accept(const char **text, size_t *length, const char *origin, Error *error);

@@ -16,6 +16,11 @@ void json_free_at(cJSON **json);
 cJSON *json_parse(const char *text, size_t length, const char *origin, Error *error);
 /* The line on which a value from json_parse stands. */
 int json_line(const cJSON *value);
+/*
+ * A string's text, a number as it was typed (1.10, 027), or "true" or "false". NULL for null, an
+ * array, an object or no value at all.
+ */
+const char *json_text(const cJSON *value);
 
 /* Appends the bytes as a quoted JSON string. Invalid UTF-8 becomes U+FFFD. */
 void json_write_string(Text *out, const char *bytes, size_t length);

@@ -18,6 +18,10 @@ typedef int64_t GpuShare; /* GPU_WHOLE is one card */
 /* These fail with STATUS_USAGE and the cause and fix; the caller prefixes the place. */
 bool quantity_parse_integer(const char *text, int64_t least, int64_t most, int64_t *value,
                             Error *error);
+/* A number from 0 to `most`, times `scale` and rounded. Only 0 itself may come out as 0. */
+bool quantity_parse_decimal(const char *text, int64_t scale, int64_t most, int64_t *value,
+                            Error *error);
+/* These three accept 0. */
 bool quantity_parse_cpus(const char *text, MilliCpus *cpus, Error *error);
 bool quantity_parse_size(const char *text, Bytes *size, Error *error);
 bool quantity_parse_time(const char *text, Millis *time, Error *error);

@@ -1,0 +1,66 @@
+#include "drover/base/input.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "drover/base/file.h"
+#include "drover/base/quantity.h"
+#include "utf8.h"
+
+static bool starts_with(const char *text, size_t length, const char *mark)
+{
+    return length >= strlen(mark) && memcmp(text, mark, strlen(mark)) == 0;
+}
+
+static bool refuse_encoding(const char *text, size_t length, size_t offset, const char *origin,
+                            Error *error)
+{
+    if (starts_with(text, length, "\xFF\xFE") || starts_with(text, length, "\xFE\xFF") ||
+        (offset < 2 && text[offset] == '\0'))
+        return error_set(error, STATUS_USAGE,
+                         "%s: this looks like UTF-16 or UTF-32 text; save it as UTF-8", origin);
+    int line = 1;
+    for (size_t i = 0; i < offset; i++)
+        line += text[i] == '\n';
+    return error_set(error, STATUS_USAGE, "%s:%d: %s; save it as plain UTF-8 text", origin, line,
+                     text[offset] ? "this line is not UTF-8 (Latin-1 or Windows-1252, perhaps)"
+                                  : "this line has a NUL byte");
+}
+
+bool input_accept(const char **text, size_t *length, const char *origin, Error *error)
+{
+    static const char bom[] = "\xEF\xBB\xBF";
+    if (starts_with(*text, *length, bom)) {
+        *text += strlen(bom);
+        *length -= strlen(bom);
+    }
+    for (size_t offset = 0, width = 0; offset < *length; offset += width) {
+        width = utf8_width(*text + offset, *length - offset);
+        if (width == 0 || (*text)[offset] == '\0')
+            return refuse_encoding(*text, *length, offset, origin, error);
+    }
+    return true;
+}
+
+bool input_read(const char *path, size_t limit, Text *text, Error *error)
+{
+    size_t start = text->length;
+    /* /dev/stdin cannot be opened when it is a socket, or a pipe that another user made. */
+    bool complete = string_equal(path, "/dev/stdin")
+                        ? file_read_descriptor(STDIN_FILENO, limit, text)
+                        : file_read(path, limit, text);
+    if (!complete && errno == EFBIG)
+        return error_set(error, STATUS_USAGE, "%s is larger than the limit of %s", path,
+                         quantity_size((Bytes)limit).text);
+    if (!complete)
+        return error_set(error, STATUS_USAGE, "cannot read %s: %s", path, strerror(errno));
+
+    const char *content = text->bytes + start;
+    size_t length = text->length - start;
+    if (!input_accept(&content, &length, path, error))
+        return false;
+    memmove(text->bytes + start, content, length);
+    text_truncate(text, start + length);
+    return true;
+}
