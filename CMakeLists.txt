@@ -40,6 +40,11 @@ if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.c)
   target_link_libraries(drover PRIVATE core)
 endif()
 
+# Static and without sanitizers: its size and start-up are paid for once per worker.
+file(GLOB spawner_sources CONFIGURE_DEPENDS src/spawner/*.c)
+add_executable(drover-spawner ${spawner_sources} src/base/message.c)
+target_link_options(drover-spawner PRIVATE -static)
+
 if(DROVER_TESTS)
   enable_testing()
   add_subdirectory(tests)

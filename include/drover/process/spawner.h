@@ -4,6 +4,7 @@
 #include <uv.h>
 
 #include "drover/base/text.h"
+#include "drover/process/handle.h"
 #include "drover/schedule/plan.h"
 #include "drover/spawner/protocol.h"
 
@@ -18,8 +19,7 @@ typedef struct {
     const char *directory;      /* or NULL */
     const PoolPlan *pool;       /* its user, directory, umask, nice and rlimits apply; or NULL */
     const WorkerPlan *place;    /* its CPUs and memory policy apply; or NULL */
-    bool watchdog;              /* set WATCHDOG_PID */
-    /* By LaunchDescriptor; 0 for none. spawner_launch closes them. */
+    /* By LaunchDescriptor; 0 for none. spawner_launch closes all but the listener. */
     int descriptors[LAUNCH_DESCRIPTOR_COUNT];
 } Launch;
 
@@ -40,6 +40,12 @@ Spawner *spawner_open(uv_loop_t *loop, Error *error);
 /* Once every tree is gone or abandoned. */
 void spawner_close(Spawner *spawner);
 
+/* Launches that are made while it is busy hold their descriptors; better to wait for `has_room`. */
+bool spawner_is_busy(const Spawner *spawner);
+void spawner_on_room(Spawner *spawner, void (*has_room)(void *context), void *context);
+
+/* For a launch that is given up before spawner_launch. */
+void launch_close_descriptors(const Launch *launch);
 /* Never fails: what goes wrong arrives as a ProcessEnd. */
 Tree *spawner_launch(Spawner *spawner, const Launch *launch, const TreeHooks *hooks, void *context);
 /* To the main process only. */
@@ -47,7 +53,8 @@ void tree_signal(Tree *tree, int signal);
 /* To the main process, then in turn to those that it leaves. */
 void tree_stop(Tree *tree, int signal);
 void tree_kill(Tree *tree);
-/* Has it killed without waiting or further hooks. The Tree is freed. */
+/* Has it killed without waiting or further hooks; not from within one of them. The Tree is freed.
+ */
 void tree_abandon(Tree *tree);
 /* Every process of the tree descends from this one. 0 until it has started. */
 int tree_keeper(const Tree *tree);
