@@ -7,6 +7,7 @@ import re
 import shutil
 import signal
 import socket
+import stat
 import subprocess
 import time
 from pathlib import Path
@@ -113,7 +114,9 @@ class Drover:
         nobody = pwd.getpwnam("nobody")
         self.identity = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
         os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
-        # The build may lie where only root can reach it.
+        if all(path.stat().st_mode & stat.S_IXOTH for path in (BUILD, *BUILD.parents)):
+            return
+        # The build lies where only root can reach it.
         for program in BUILD.glob("drover*"):
             shutil.copy(program, self.folder)
         self.program = self.folder / "drover"
