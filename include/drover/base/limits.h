@@ -13,4 +13,9 @@ enum {
     LIMIT_VARIABLES = 4096, /* in one env object or dotenv file */
     LIMIT_CLIENTS = 256,
     LIMIT_QUEUED_COMMANDS = 64,
+    LIMIT_LOG_LINE = 64 << 10,    /* a longer line is passed on in pieces */
+    LIMIT_LOG_BACKLOG = 64 << 20, /* bytes behind one stalled sink */
+    LIMIT_LOG_HISTORY = 16 << 20, /* bytes remembered for `drover logs` */
+    LIMIT_LOG_HISTORY_PER_WORKER = 256 << 10,
+    LIMIT_LOG_RECENT_LINES = 100000,
 };

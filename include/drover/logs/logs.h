@@ -27,10 +27,14 @@ void logs_note(Logs *logs, const char *pool, int index, const char *format, ...)
 /* Bytes that broken sinks have cost so far. */
 uint64_t logs_dropped_bytes(const Logs *logs);
 
+/* Hooks must not finish a source, and log_source_finish calls none of them. */
 typedef struct {
     /* A slow sink began or ceased to hold the worker back. Called from the loop. */
     void (*held_back)(void *context, bool held);
-    /* Each line without its ending, between log_source_watch(true) and (false). */
+    /*
+     * Each line without its ending, between log_source_watch(true) and (false). One that has not
+     * ended yet is also shown each time it grows. No NUL follows the bytes.
+     */
     void (*line)(void *context, const char *bytes, size_t length);
 } LogHooks;
 
