@@ -27,9 +27,8 @@ typedef LIST(const char *) StringList;
     } while (0)
 
 /* Declares `item` as a pointer to each element in turn. */
-#define LIST_EACH(item, list)                              \
-    for (__typeof__(&(list).items[0]) item = (list).items; \
-         item && item < (list).items + (list).count; item++)
+#define LIST_EACH(item, list) \
+    for (__auto_type item = (list).items; item && item < (list).items + (list).count; item++)
 
 void *list_grow(Arena *arena, void *items, int count, int *capacity, size_t size)
     __attribute__((returns_nonnull));
