@@ -73,6 +73,12 @@ def messages(output, worker=r"\S+"):
     return re.findall(rf"^\S+Z {worker} +\| ?(.*)$", output, re.MULTILINE)
 
 
+def install(prefix, destdir=""):
+    """Naming the component, which is all there is, spares the build's install_manifest.txt."""
+    subprocess.run(["cmake", "--install", BUILD, "--prefix", prefix, "--component", "Unspecified"],
+                   env={**os.environ, "DESTDIR": str(destdir)}, check=True)
+
+
 class Drover:
     """Runs drover in a private folder with a clean environment. Arguments may be numbers or
     paths. `env` adds variables (None unsets one), `prefix` is a wrapper such as ["nohup"], and

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import BUILD, ROOT, needs_root
+from harness import ROOT, install, needs_root
 
 HERE = Path(__file__).parent
 TOOLS = ["qemu-system-x86_64", "mmdebstrap", "mke2fs"]
@@ -48,8 +48,7 @@ def check_names():
 
 
 def stage(folder):
-    subprocess.run(["cmake", "--install", BUILD, "--prefix", "/usr/local"],
-                   env={**os.environ, "DESTDIR": str(folder / "root")}, check=True)
+    install("/usr/local", folder / "root")
     (folder / "checks").mkdir()
     for path in (*HERE.glob("guest/*.py"), ROOT / "tests/e2e/conftest.py",
                  ROOT / "tests/e2e/harness.py"):
