@@ -45,6 +45,13 @@ file(GLOB spawner_sources CONFIGURE_DEPENDS src/spawner/*.c)
 add_executable(drover-spawner ${spawner_sources} src/base/message.c)
 target_link_options(drover-spawner PRIVATE -static)
 
+# Needs only libc, and has no sanitizers: it runs at every start, and loads the NVIDIA driver.
+file(GLOB probe_sources CONFIGURE_DEPENDS src/machine/probe/*.c)
+add_executable(drover-gpu-probe ${probe_sources} src/machine/answer.c src/machine/machine.c
+               src/base/file.c src/base/list.c src/base/memory.c src/base/text.c)
+target_include_directories(drover-gpu-probe PRIVATE src/machine)
+target_link_libraries(drover-gpu-probe PRIVATE ${CMAKE_DL_LIBS})
+
 if(DROVER_TESTS)
   enable_testing()
   add_subdirectory(tests)
