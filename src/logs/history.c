@@ -57,6 +57,7 @@ static void drop_oldest(History *history, Speaker *speaker)
     speaker->oldest = record->later;
     speaker->size -= size;
     history->size -= size;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a list with a record has a head. */
     DL_DELETE(history->records, record);
     free(record);
     if (!speaker->oldest) {

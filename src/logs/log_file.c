@@ -119,6 +119,8 @@ static bool rotate(int folder, const char *name, int keep, Error *error)
 static size_t whole_lines_within(const char *bytes, size_t limit)
 {
     const char *last = memrchr(bytes, '\n', limit);
+    if (!last)
+        last = memrchr(bytes, '\r', limit); /* a raw progress bar */
     return last ? (size_t)(last + 1 - bytes) : 0;
 }
 

@@ -190,7 +190,7 @@ bool logs_check(const LogConfig *config, Error *error)
 
 void logs_configure(Logs *logs, const LogConfig *config)
 {
-    AUTO_FREE char *former = (char *)logs->config.directory;
+    free((char *)logs->config.directory);
     logs->config = *config;
     if (config->directory)
         logs->config.directory = memory_copy_string(config->directory);

@@ -17,7 +17,10 @@ enum {
     STACK_SIZE = 256 << 10,
     FULL_SIZE = 256 << 10, /* waiting for the thread; small enough to stay in the CPU's cache */
     LARGEST_SPARE = 1 << 20,
-    SLICE_SIZE = 16 << 10, /* of a write that may block, so that a slow reader shows progress */
+    /* A write that may block is kept short, so that a slow reader is seen to make progress. */
+    SLICE_SIZE = 16 << 10,
+    SLOW_SLICE_SIZE = 4 << 10,
+    SLOW_NANOSECONDS = 50000000,
 };
 
 /* Failures less than this far apart are one spell of trouble. */
@@ -35,7 +38,8 @@ struct Writer {
     int descriptor;
     const char *label;
     uv_async_t *wake;
-    size_t slice_size;
+    bool is_regular_file;
+    bool slow; /* the thread's: the last write took long */
     bool torn; /* the thread's: a failed write left half a line */
     _Atomic uint64_t progress_time;
 
@@ -60,7 +64,7 @@ Writer *writer_new(int descriptor, const char *label, uv_async_t *wake)
     *writer = (Writer){.descriptor = descriptor,
                        .label = label,
                        .wake = wake,
-                       .slice_size = is_file ? LARGEST_SPARE : SLICE_SIZE,
+                       .is_regular_file = is_file,
                        .lock = PTHREAD_MUTEX_INITIALIZER,
                        .work = PTHREAD_COND_INITIALIZER};
     return writer;
@@ -118,12 +122,14 @@ static size_t write_stream(Writer *writer, Span bytes, Error *error)
 {
     size_t done = 0;
     while (done < bytes.length) {
-        ssize_t written = write(writer->descriptor, bytes.bytes + done,
-                                MIN(bytes.length - done, writer->slice_size));
+        size_t usual = writer->is_regular_file ? LARGEST_SPARE : SLICE_SIZE;
+        size_t slice = MIN(bytes.length - done, writer->slow ? SLOW_SLICE_SIZE : usual);
+        ssize_t written = write(writer->descriptor, bytes.bytes + done, slice);
         if (written > 0) {
             done += (size_t)written;
             writer->torn = bytes.bytes[done - 1] != '\n';
-            writer->progress_time = uv_hrtime();
+            uint64_t now = uv_hrtime();
+            writer->slow = now - atomic_exchange(&writer->progress_time, now) > SLOW_NANOSECONDS;
         } else if (written < 0 && (errno == EAGAIN || errno == EINTR)) {
             poll(&(struct pollfd){.fd = writer->descriptor, .events = POLLOUT}, 1, -1);
         } else {
