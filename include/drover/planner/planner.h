@@ -1,5 +1,4 @@
-/* Gathers what `schedule` needs without blocking the loop, for `plan`, `machine` and `run` alike.
- */
+/* Gathers what `schedule` needs without blocking the loop, for `plan` and `run` alike. */
 #pragma once
 
 #include "drover/process/spawner.h"
@@ -11,6 +10,7 @@ typedef struct {
     const Config *config;
     const Standing *standing; /* one for each pool of the config, or NULL; valid until `done` */
     bool look_again;          /* discover the machine anew, rather than use the last look */
+    bool preview;             /* nothing will be started, so drover need not be able to */
 } PlanRequest;
 
 /*
@@ -21,7 +21,7 @@ typedef struct {
 typedef void PlanDone(void *context, const Plan *plan, const Error *error);
 typedef void MachineDone(void *context, const Machine *machine, const Error *error);
 
-/* `name` is the instance's, for `overrides`. `machine_path` describes a machine, or is NULL. */
+/* `name` is the instance's, for `overrides`; `machine_path` describes a machine. Or NULL. */
 Planner *planner_open(uv_loop_t *loop, Spawner *spawner, const char *name,
                       const char *machine_path);
 /* Cancels a request that is under way. */

@@ -1,0 +1,304 @@
+/*
+ * A request goes round `advance` until `schedule` needs nothing more. Each round either reads
+ * files at once, or asks a program and comes back with its answer.
+ */
+#include "drover/planner/planner.h"
+
+#include <unistd.h>
+
+#include "drover/machine/discovery.h"
+#include "drover/schedule/schedule.h"
+#include "gangs.h"
+#include "lookup.h"
+#include "questions.h"
+#include "rendezvous.h"
+
+typedef struct {
+    PlanRequest request; /* without a config if only the machine is asked for */
+    PlanDone *plan_done;
+    MachineDone *machine_done;
+    void *context;
+
+    ScheduleInput input; /* its arena is the job's */
+    PoolInput *pools;
+    Question question;
+    Errand *errand;   /* while the question is open */
+    Machine *machine; /* discovered, and waiting for its GPUs */
+    int asked_pool;   /* the position of the pool whose strategy is asked */
+} Job;
+
+struct Planner {
+    uv_idle_t starter;
+    Spawner *spawner;
+    Arena *arena;
+    const char *name, *machine_path;
+    Environment environment;
+    const Machine *machine;      /* the last look, or NULL */
+    const Machine *with_answers; /* the last look at which the driver answered, or NULL */
+    Gangs gangs;
+    Job job;
+};
+
+static void advance(Planner *planner);
+
+static void keep_machine(const Machine **kept, const Machine *machine)
+{
+    if (machine)
+        arena_retain(machine->arena);
+    if (*kept)
+        arena_release((*kept)->arena);
+    *kept = machine;
+}
+
+static void job_release(Job *job)
+{
+    if (job->errand)
+        errand_cancel(job->errand);
+    if (job->machine)
+        arena_release(job->machine->arena);
+    arena_release(job->input.arena);
+}
+
+/* The callback may make the next request or close the planner, so the job is taken out first. */
+static void finish(Planner *planner, const Plan *plan, const Error *error)
+{
+    Job job = planner->job;
+    planner->job = (Job){0};
+    if (job.plan_done)
+        job.plan_done(job.context, plan, error);
+    else
+        job.machine_done(job.context, error ? NULL : planner->machine, error);
+    job_release(&job);
+}
+
+static void ask(Planner *planner, ErrandDone *done)
+{
+    Job *job = &planner->job;
+    job->errand = errand_start(planner->starter.loop, planner->spawner, job->question.launch,
+                               job->question.input, job->question.timeout, done, planner);
+}
+
+/* Our own workers make their cards look busy, which would reshuffle an unchanged reload. */
+static void carry_busy_over(const Machine *before, Machine *machine)
+{
+    LIST_EACH(gpu, machine->gpus)
+        LIST_EACH(earlier, before->gpus)
+            if (string_equal(gpu->uuid, earlier->uuid))
+                gpu->busy = earlier->busy;
+}
+
+static void adopt_machine(Planner *planner)
+{
+    Machine *machine = planner->job.machine;
+    if (planner->with_answers)
+        carry_busy_over(planner->with_answers, machine);
+    if (machine->driver == DRIVER_ANSWERED)
+        keep_machine(&planner->with_answers, machine);
+    keep_machine(&planner->machine, machine);
+    arena_release(machine->arena);
+    planner->job.machine = NULL;
+    planner->job.request.look_again = false;
+}
+
+static void on_driver_answer(void *context, const ErrandResult *result)
+{
+    Planner *planner = context;
+    planner->job.errand = NULL;
+    question_read_driver(&planner->job.question, result, planner->job.machine);
+    adopt_machine(planner);
+    advance(planner);
+}
+
+/* Looks at the machine unless the last look will do. An errand may be under way afterwards. */
+static bool look(Planner *planner, Error *error)
+{
+    Job *job = &planner->job;
+    bool with_gpus =
+        !planner->machine_path && (!job->request.config || schedule_may_use_gpus(&job->input));
+    if (planner->machine && !job->request.look_again &&
+        !(with_gpus && planner->machine->driver == DRIVER_NOT_ASKED))
+        return true;
+    /* The driver is slow, so it is asked first and works while the CPUs are discovered. */
+    if (with_gpus) {
+        if (!question_for_driver(job->input.arena, planner->environment, &job->question, error))
+            return false;
+        ask(planner, on_driver_answer);
+    }
+    job->machine = planner->machine_path ? machine_read(planner->machine_path, error)
+                                         : machine_discover(error);
+    if (!job->machine)
+        return false;
+    if (!with_gpus)
+        adopt_machine(planner);
+    return true;
+}
+
+static void on_strategy_answer(void *context, const ErrandResult *result)
+{
+    Planner *planner = context;
+    Job *job = &planner->job;
+    job->errand = NULL;
+    EnvironmentMap *answer = ARENA_NEW(job->input.arena, EnvironmentMap, 1);
+    Error error;
+    if (question_read_strategy(job->input.arena, &job->question, result, answer, &error)) {
+        job->pools[job->asked_pool].strategy_answer = answer;
+        advance(planner);
+        return;
+    }
+    const PoolConfig *pool = &job->request.config->pools.items[job->asked_pool];
+    error_prefix(&error, "pool %s: strategy exec:%.200s", pool->name, pool->strategy.line);
+    finish(planner, NULL, &error);
+}
+
+/* Strategies are asked one at a time, so that each proposal allows for the answers before it. */
+static bool supply(Planner *planner, const Plan *draft, ScheduleNeeds needs, Error *error)
+{
+    Job *job = &planner->job;
+    Arena *arena = job->input.arena;
+    LIST_EACH(path, needs.env_files) {
+        EnvFile file = {.path = arena_copy_string(arena, *path)};
+        if (!lookup_env_file(arena, file.path, &file.variables, error))
+            return false;
+        LIST_PUSH(arena, &job->input.env_files, file);
+    }
+    if (needs.strategies.count == 0)
+        return true;
+    job->asked_pool = needs.strategies.items[0];
+    if (!question_for_strategy(arena, planner->environment, &draft->pools.items[job->asked_pool],
+                               &job->question, error))
+        return false;
+    ask(planner, on_strategy_answer);
+    return true;
+}
+
+static void advance(Planner *planner)
+{
+    Job *job = &planner->job;
+    Error error;
+    while (look(planner, &error)) {
+        if (job->errand)
+            return;
+        if (!job->request.config) {
+            finish(planner, NULL, NULL);
+            return;
+        }
+        job->input.machine = planner->machine;
+        ScheduleNeeds needs = {0};
+        const Plan *plan = schedule(&job->input, &needs, &error);
+        if (!plan)
+            break;
+        AUTO_ARENA Arena *plan_arena = plan->arena;
+        if (needs.env_files.count == 0 && needs.strategies.count == 0) {
+            finish(planner, plan, NULL);
+            return;
+        }
+        if (!supply(planner, plan, needs, &error))
+            break;
+        if (job->errand)
+            return;
+    }
+    finish(planner, NULL, &error);
+}
+
+static bool find_identity(Planner *planner, const char *user, PoolInput *input, Error *error)
+{
+    Arena *arena = planner->job.input.arena;
+    input->identity = lookup_user(arena, user, error);
+    if (!input->identity && planner->machine_path)
+        input->identity = lookup_foreign_user(arena, user);
+    return input->identity &&
+           (planner->job.request.preview || lookup_may_become(input->identity, error));
+}
+
+static bool gather_pool(Planner *planner, const PoolConfig *pool, PoolInput *input, Error *error)
+{
+    if (pool->user && !find_identity(planner, pool->user, input, error))
+        return false;
+    if (pool->directory && !planner->machine_path && !lookup_directory(pool->directory, error))
+        return false;
+    if (!pool->gang)
+        return true;
+    return rendezvous_resolve(planner->job.input.arena, pool, planner->environment,
+                              &input->rendezvous, error) &&
+           gangs_complete(&planner->gangs, pool->name, &input->rendezvous, error);
+}
+
+static bool gather_pools(Planner *planner, Error *error)
+{
+    Job *job = &planner->job;
+    const Config *config = job->request.config;
+    job->input.pools = job->pools =
+        ARENA_NEW(job->input.arena, PoolInput, (size_t)config->pools.count);
+    for (int at = 0; at < config->pools.count; at++) {
+        job->pools[at].standing = job->request.standing ? &job->request.standing[at] : NULL;
+        if (!gather_pool(planner, &config->pools.items[at], &job->pools[at], error))
+            return error_prefix(error, "pool %s", config->pools.items[at].name);
+    }
+    return true;
+}
+
+static void on_start(uv_idle_t *starter)
+{
+    Planner *planner = starter->data;
+    uv_idle_stop(starter);
+    Error error;
+    if (planner->job.request.config && !gather_pools(planner, &error))
+        finish(planner, NULL, &error);
+    else
+        advance(planner);
+}
+
+static void begin(Planner *planner, Job job)
+{
+    job.input = (ScheduleInput){.arena = arena_new(),
+                                .config = job.request.config,
+                                .name = planner->name,
+                                .environment = planner->environment};
+    arena_hold(job.input.arena, planner->arena);
+    if (job.request.config)
+        arena_hold(job.input.arena, job.request.config->arena);
+    planner->job = job;
+    uv_idle_start(&planner->starter, on_start);
+}
+
+void planner_plan(Planner *planner, PlanRequest request, PlanDone *done, void *context)
+{
+    begin(planner, (Job){.request = request, .plan_done = done, .context = context});
+}
+
+void planner_look(Planner *planner, MachineDone *done, void *context)
+{
+    begin(planner, (Job){.request.look_again = true, .machine_done = done, .context = context});
+}
+
+Planner *planner_open(uv_loop_t *loop, Spawner *spawner, const char *name, const char *machine_path)
+{
+    Arena *arena = arena_new();
+    Planner *planner = NEW(Planner);
+    *planner = (Planner){
+        .spawner = spawner,
+        .arena = arena,
+        .name = name ? arena_copy_string(arena, name) : NULL,
+        .machine_path = machine_path ? arena_copy_string(arena, machine_path) : NULL,
+        .environment = environment_from_entries(arena, environ),
+        .gangs = {.arena = arena, .described = machine_path != NULL},
+    };
+    uv_idle_init(loop, &planner->starter);
+    planner->starter.data = planner;
+    return planner;
+}
+
+static void on_closed(uv_handle_t *starter)
+{
+    Planner *planner = starter->data;
+    keep_machine(&planner->machine, NULL);
+    keep_machine(&planner->with_answers, NULL);
+    arena_release(planner->arena);
+    free(planner);
+}
+
+void planner_close(Planner *planner)
+{
+    job_release(&planner->job);
+    uv_close((uv_handle_t *)&planner->starter, on_closed);
+}
