@@ -1,0 +1,35 @@
+#include "commands.h"
+#include "drover/control/report.h"
+#include "inquiry.h"
+#include "topology_view.h"
+
+static void print_machine(const Machine *machine, bool json)
+{
+    AUTO_VIEW View view = view_for(stdout);
+    if (json) {
+        report_machine(&view.text, machine);
+        view_end_line(&view);
+    } else {
+        topology_view_draw(&view, machine, NULL);
+    }
+    view_print(&view, stdout);
+}
+
+int command_machine(const Invocation *invocation)
+{
+    Error error;
+    const Machine *machine = inquiry_machine(invocation, &error);
+    if (!machine)
+        return view_error(&error);
+    AUTO_ARENA Arena *arena = machine->arena;
+    bool failed = machine->driver == DRIVER_NOT_READY || machine->driver == DRIVER_FAILED;
+    /* After a failure the JSON would read back as a machine without GPUs. */
+    if (!failed || !invocation->json)
+        print_machine(machine, invocation->json);
+    LIST_EACH(note, machine->notes)
+        view_complain("note", *note);
+    if (!failed)
+        return STATUS_FINE;
+    view_complain(NULL, machine->driver_error);
+    return STATUS_SHORTFALL;
+}
