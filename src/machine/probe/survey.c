@@ -69,7 +69,7 @@ static Device *find_counterpart(DeviceList known, const Device *device)
             return card;
     /* A failed card may have no identity left but its place. */
     LIST_EACH(card, known)
-        if (card->index == device->index && (!*card->uuid || !*device->uuid))
+        if (card->index == device->index && !*card->uuid)
             return card;
     return NULL;
 }
@@ -77,11 +77,10 @@ static Device *find_counterpart(DeviceList known, const Device *device)
 /* Workers use CUDA, so its word counts where both have one. */
 static void merge(Device *known, const Device *device)
 {
-    if (known->split)
+    if (known->split || known->instance) /* CUDA sees too few instances to describe them */
         return;
     Device merged = *device;
     merged.index = known->index;
-    merged.instance = known->instance;
     merged.busy = known->busy;
     merged.exclusive |= known->exclusive;
     if (merged.memory == 0)
