@@ -63,7 +63,7 @@ static bool read_integer(Reader *reader, const cJSON *value, const char *what, i
     if (value && !is_whole(value, least, most))
         return REFUSE(reader, value, "%s must be a whole number from %d to %d", what, least, most);
     if (value)
-        *integer = value->valueint;
+        *integer = (int)value->valuedouble;
     return true;
 }
 
