@@ -1,6 +1,6 @@
 """What `drover machine` makes of drivers and cards, through the real loading code."""
 
-import ctypes.util
+import os
 
 import pytest
 
@@ -23,7 +23,7 @@ def notes(machine):
     return "\n".join(machine.get("notes", []))
 
 
-@pytest.mark.skipif(ctypes.util.find_library("cuda"), reason="this machine has a driver")
+@pytest.mark.skipif(os.path.exists("/dev/nvidiactl"), reason="this machine has a driver")
 def test_no_driver_is_no_gpus(drover):
     assert drover.json("machine")["gpus"] == []
 
@@ -36,7 +36,8 @@ def test_a_driver_without_cards_is_no_gpus(look, description):
 @with_and_without_nvml
 def test_cards_are_in_pci_order_whatever_the_driver_prints(look, nvml):
     gpus = look("cards=1,name=Tesla T4; cards=1,speed=9,memory=81920; noise", nvml)["gpus"]
-    assert [(gpu["index"], gpu["uuid"], gpu["name"], gpu["memory"], gpu["pci"]) for gpu in gpus] == [
+    fields = ("index", "uuid", "name", "memory", "pci")
+    assert [tuple(gpu[field] for field in fields) for gpu in gpus] == [
         (0, standin_uuid(0), "Tesla T4", 16 << 30, "00d0:10:00.0"),
         (1, standin_uuid(1), "NVIDIA Stand-in", 80 << 30, "00d0:11:00.0")]
 
@@ -64,7 +65,7 @@ def test_an_inherited_mask_is_honoured(look, nvml, mask, order, expected):
 def test_a_bad_card_is_named_and_hides_no_other(look, fault, nvml):
     machine = look(f"cards=1; cards=1,{fault}; cards=1,memory=0; cards=1", nvml)
     assert indices(machine) == [0, 2, 3]
-    assert not machine["gpus"][1]["memory"]
+    assert not machine["gpus"][1].get("memory")
     assert "GPU 1 " in notes(machine)
 
 

@@ -221,7 +221,7 @@ static bool means_no_gpus(int status)
 static int failure_of(const Survey *survey)
 {
     int status = survey->whole->status;
-    if (survey->masked) {
+    if (survey->mask.count > 0) {
         const char *first = survey->mask.items[0];
         if (!*first || *first == '-') /* no GPU is wanted */
             return 0;
