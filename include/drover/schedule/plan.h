@@ -36,6 +36,7 @@ typedef struct {
     int threads;
     LIST(const Gpu *) gpus;
     GpuShare gpu_share; /* of each of those cards */
+    bool gpus_named;    /* by a CUDA_VISIBLE_DEVICES that the user configured */
     int port;           /* 0: none */
     ClaimList claims;   /* what it holds in the ledger: only what was stated, and cards and port */
 

@@ -1,0 +1,109 @@
+#include "drover/schedule/plan.h"
+
+#include "drover/base/text.h"
+
+static bool same_string(const char *left, const char *right)
+{
+    return left == right || string_equal(left, right);
+}
+
+static bool same_environment(Environment left, Environment right)
+{
+    if (left.count != right.count)
+        return false;
+    for (int i = 0; i < left.count; i++) {
+        const Variable *first = &left.items[i], *second = &right.items[i];
+        /* Lines that only changed places in a file change nothing for the process. */
+        if (!same_string(first->name, second->name))
+            second = environment_find(right, first->name);
+        if (!second || !same_string(first->value, second->value) ||
+            first->counts_restarts != second->counts_restarts)
+            return false;
+    }
+    return true;
+}
+
+static bool same_claims(ClaimList left, ClaimList right)
+{
+    LIST_EACH(claim, left) {
+        const Claim *other = claim_find(right, claim);
+        if (!other || other->amount != claim->amount)
+            return false;
+    }
+    return left.count == right.count;
+}
+
+static bool same_identity(const Identity *left, const Identity *right)
+{
+    if (!left || !right)
+        return left == right;
+    return left->uid == right->uid && left->gid == right->gid &&
+           int_list_equal(left->groups, right->groups);
+}
+
+static bool has_limit(ResourceLimitList limits, const ResourceLimit *wanted)
+{
+    LIST_EACH(limit, limits)
+        if (limit->resource == wanted->resource)
+            return limit->soft == wanted->soft && limit->hard == wanted->hard;
+    return false;
+}
+
+static bool same_limits(ResourceLimitList left, ResourceLimitList right)
+{
+    LIST_EACH(limit, left)
+        if (!has_limit(right, limit))
+            return false;
+    return left.count == right.count;
+}
+
+static bool same_probe(const Probe *left, const Probe *right)
+{
+    return left->kind == right->kind && left->delay == right->delay &&
+           same_string(left->argument, right->argument);
+}
+
+static bool same_settings(const PoolConfig *left, const PoolConfig *right)
+{
+    return same_string(left->directory, right->directory) && left->umask == right->umask &&
+           left->nice_stated == right->nice_stated && left->nice == right->nice &&
+           same_limits(left->rlimits, right->rlimits) &&
+           same_string(left->listen.text, right->listen.text) &&
+           left->memory_limit == right->memory_limit && left->gang == right->gang &&
+           (left->health.kind != PROBE_WATCHDOG || left->health_timeout == right->health_timeout);
+}
+
+static bool same_pool(const PoolPlan *left, const PoolPlan *right)
+{
+    return same_settings(left->config, right->config) &&
+           same_identity(left->identity, right->identity) &&
+           same_environment(left->inherited, right->inherited);
+}
+
+static bool same_placement(const WorkerPlan *left, const WorkerPlan *right)
+{
+    return int_list_equal(left->cpu_list, right->cpu_list) &&
+           int_list_equal(left->memory_nodes, right->memory_nodes) &&
+           (left->memory_nodes.count == 0 ||
+            left->pool->config->numa_memory == right->pool->config->numa_memory) &&
+           same_claims(left->claims, right->claims);
+}
+
+bool worker_plan_same(const WorkerPlan *left, const WorkerPlan *right)
+{
+    return left == right ||
+           (string_list_equal(left->command, right->command) &&
+            same_environment(left->env, right->env) && same_placement(left, right) &&
+            same_probe(&left->ready, &right->ready) && same_probe(&left->health, &right->health) &&
+            same_pool(left->pool, right->pool));
+}
+
+bool plan_shortfall(const Plan *plan, Error *error)
+{
+    AUTO_TEXT Text lines = {0};
+    LIST_EACH(pool, plan->pools)
+        LIST_EACH(missing, pool->missing)
+            text_format(&lines, "%spool %s: %s", lines.length ? "\n" : "", pool->config->name,
+                        missing->message);
+    return error_set(error, STATUS_SHORTFALL, "%s", text_string(&lines));
+}

@@ -1,0 +1,164 @@
+#include "drover/schedule/schedule.h"
+
+#include "drover/base/limits.h"
+#include "drover/base/text.h"
+#include "workers.h"
+
+enum { LAST_PORT = 65535 };
+
+static bool covers_port(const PoolPlan *pool, int port)
+{
+    int first = pool->config->port;
+    return first && port >= first && port < first + pool->wanted;
+}
+
+static bool covers_address(const PoolPlan *pool, const Address *address)
+{
+    return address->kind == ADDRESS_TCP && covers_port(pool, address->number);
+}
+
+static bool refuse_ports(const PoolPlan *pool, const char *problem, const char *other, Error *error)
+{
+    const PoolConfig *config = pool->config;
+    return error_set(error, STATUS_USAGE,
+                     "pool %s: the ports of its %d worker%s, %d to %d, %s%s; change `port` or "
+                     "`workers`",
+                     config->name, pool->wanted, string_plural(pool->wanted), config->port,
+                     config->port + pool->wanted - 1, problem, other);
+}
+
+static bool check_ports(const Plan *plan, const PoolPlan *pool, Error *error)
+{
+    if (covers_port(pool, LAST_PORT + 1))
+        return refuse_ports(pool, "pass 65535", "", error);
+    if (covers_address(pool, &plan->config->metrics))
+        return refuse_ports(pool, "include that of `metrics`", "", error);
+    LIST_EACH(other, plan->pools) {
+        const PoolConfig *config = other->config;
+        if (other != pool && other->wanted > 0 && covers_port(pool, config->port))
+            return refuse_ports(pool, "collide with those of pool ", config->name, error);
+        if (covers_address(pool, &config->listen))
+            return refuse_ports(pool, "include the `listen` port of pool ", config->name, error);
+        if (config->gang && covers_port(pool, config->master_port))
+            return refuse_ports(pool, "include the `master_port` of pool ", config->name, error);
+    }
+    return true;
+}
+
+static PoolPlan describe_pool(const Plan *plan, const ScheduleInput *input,
+                              const Allotment *allotment, const Pool *pool)
+{
+    return (PoolPlan){
+        .plan = plan,
+        .config = pool->config,
+        .wanted = pool->missing.count > 0 ? pool->count : pool->slots.count,
+        .missing = {pool->missing.items, pool->missing.count, pool->missing.capacity},
+        .why = explain_count(allotment, pool),
+        .uneven = pool->uneven,
+        .inherited =
+            layers_inherited(plan->arena, input->environment, pool->config, pool->input.identity),
+        .identity = pool->input.identity,
+        .rendezvous = pool->input.rendezvous,
+    };
+}
+
+static bool write_pools(Plan *plan, const ScheduleInput *input, Allotment *allotment, Error *error)
+{
+    if (allotment->workers > LIMIT_WORKERS)
+        return error_set(error, STATUS_USAGE,
+                         "the pools come to more than %d workers, the most that drover runs; "
+                         "state fewer `workers`, or larger requests",
+                         LIMIT_WORKERS);
+    LIST_EACH(pool, allotment->pools) {
+        LIST_PUSH(plan->arena, &plan->pools, describe_pool(plan, input, allotment, pool));
+        plan->fits &= pool->missing.count == 0;
+    }
+    CpuMap map = cpu_map_open(plan->arena, plan->machine);
+    pinning_assign(allotment, &map);
+    bool written = true;
+    for (int i = 0; written && i < plan->pools.count; i++)
+        written = workers_write(allotment, &allotment->pools.items[i], &map, &plan->pools.items[i],
+                                &plan->warnings, error);
+    cpu_map_close(&map);
+    return written;
+}
+
+static ScheduleNeeds list_needs(const Allotment *allotment)
+{
+    ScheduleNeeds needs = {.env_files = layers_lacking_files(allotment->layers)};
+    for (int i = 0; i < allotment->pools.count && needs.env_files.count == 0; i++) {
+        const Pool *pool = &allotment->pools.items[i];
+        bool has_new = pool->kept < pool->count || pool->kept < pool->slots.count;
+        bool awaits_driver = allotment->usable->driver_error && pool->cards.count > 0;
+        if (pool->config->strategy.kind == STRATEGY_EXEC && !pool->input.strategy_answer &&
+            has_new && !awaits_driver)
+            LIST_PUSH(allotment->arena, &needs.strategies, i);
+    }
+    return needs;
+}
+
+static Plan *new_plan(const ScheduleInput *input)
+{
+    Arena *arena = arena_new();
+    Arena *sources[] = {input->arena, input->config->arena, input->machine->arena};
+    for (size_t i = 0; i < COUNT_OF(sources); i++)
+        if (sources[i])
+            arena_hold(arena, sources[i]);
+    Plan *plan = ARENA_NEW(arena, Plan, 1);
+    *plan = (Plan){arena, input->config, input->machine, .fits = true};
+    return plan;
+}
+
+const Plan *schedule(const ScheduleInput *input, ScheduleNeeds *needs, Error *error)
+{
+    Plan *plan = new_plan(input);
+    Usable usable = usable_find(plan->arena, input);
+    plan->capacity = usable.capacity;
+    Layers *layers = layers_open(plan->arena, input);
+    Allotment *allotment = allotment_make(plan->arena, input, &usable, layers);
+    bool sound = write_pools(plan, input, allotment, error);
+    *needs = list_needs(allotment);
+    /* What a draft gets wrong, the files and answers still to come may put right. */
+    bool draft = needs->env_files.count > 0 || needs->strategies.count > 0;
+    LIST_EACH(pool, plan->pools)
+        sound = sound && check_ports(plan, pool, error);
+    sound |= draft && allotment->workers <= LIMIT_WORKERS;
+    allotment_free(allotment);
+    layers_close(layers);
+    if (sound)
+        return plan;
+    *needs = (ScheduleNeeds){0};
+    arena_release(plan->arena);
+    return NULL;
+}
+
+static bool names_cards(Environment environment)
+{
+    return mask_names_cards(environment_get(environment, MASK_VARIABLE));
+}
+
+static bool pool_may_use_gpus(const Config *config, const PoolConfig *pool)
+{
+    if (pool->strategy.kind == STRATEGY_EXEC || names_cards(pool->with_gpu.env) ||
+        names_cards(pool->without_gpu.env))
+        return true;
+    LIST_EACH(entry, pool->worker_env_map)
+        if (environment_find(*entry, MASK_VARIABLE) &&
+            (names_cards(*entry) || cards_requested(pool)))
+            return true;
+    const Variable *mask = environment_find(pool->env, MASK_VARIABLE);
+    if (!mask)
+        mask = environment_find(config->env, MASK_VARIABLE);
+    return mask && mask->value ? mask_names_cards(mask->value) : cards_requested(pool);
+}
+
+bool schedule_may_use_gpus(const ScheduleInput *input)
+{
+    LIST_EACH(pool, input->config->pools)
+        if (pool_may_use_gpus(input->config, pool))
+            return true;
+    LIST_EACH(file, input->env_files)
+        if (names_cards(file->variables))
+            return true;
+    return false;
+}

@@ -1,0 +1,8 @@
+/* Turns a pool's slots into the plans of its workers. */
+#pragma once
+
+#include "pinning.h"
+
+/* Fills in the workers of `pool_plan`, and adds to the plan's warnings. Fails with STATUS_USAGE. */
+bool workers_write(const Allotment *allotment, const Pool *pool, CpuMap *map, PoolPlan *pool_plan,
+                   StringList *warnings, Error *error);
