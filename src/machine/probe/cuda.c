@@ -162,7 +162,6 @@ static const struct {
 } failures[] = {
     {2, "ran out of memory", "free some memory, or lift `ulimit -v`"},
     {3, "could not initialise", "check `nvidia-smi`, and that nvidia-persistenced is running"},
-    {35, "is too old for its library", "update the driver"},
     {46, "finds its cards busy or unavailable", "check `nvidia-smi` for their compute mode"},
     {CUDA_INVALID_DEVICE, "cannot open one of its cards",
      "find it with `nvidia-smi`, and reset it or leave it out of CUDA_VISIBLE_DEVICES"},
