@@ -17,6 +17,7 @@ file(RELATIVE_PATH libexec_from_bin ${CMAKE_INSTALL_FULL_BINDIR}
 add_compile_options(-Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes
                     -Wno-format-truncation -fstack-protector-strong)
 add_compile_definitions(_GNU_SOURCE DROVER_VERSION="${PROJECT_VERSION}"
+                        DROVER_CONFIG_PATH="/etc/drover/drover.json"
                         DROVER_LIBEXEC_FROM_BIN="${libexec_from_bin}")
 include_directories(include)
 add_link_options(LINKER:--as-needed)

@@ -10,7 +10,11 @@ enum {
     LIMIT_GPUS = 1024,
     LIMIT_FILE_SIZE = 16 << 20, /* config, env map, dotenv and machine files */
     LIMIT_JSON_DEPTH = 64,
-    LIMIT_VARIABLES = 4096, /* in one env object or dotenv file */
+    LIMIT_VARIABLES = 4096,  /* in one env object or dotenv file */
+    LIMIT_LIST_ITEMS = 4096, /* in one list of the config, and in `overrides` */
+    LIMIT_RESOURCES = 256,   /* named ones, in one `resources` */
+    LIMIT_WORKERS_PER_GPU = 10000,
+    LIMIT_PATTERN_LENGTH = 1024,
     LIMIT_CLIENTS = 256,
     LIMIT_QUEUED_COMMANDS = 64,
     LIMIT_LOG_LINE = 64 << 10,    /* a longer line is passed on in pieces */
