@@ -58,6 +58,14 @@ static void member_literal(Text *out, const char *key, const char *literal)
     text_add(out, literal);
 }
 
+static void member_size(Text *out, const char *key, Bytes size)
+{
+    if (size > 0)
+        member_number(out, key, size);
+    else
+        member_literal(out, key, "null");
+}
+
 static void member_strings(Text *out, const char *key, StringList strings)
 {
     member_literal(out, key, "[");
@@ -101,8 +109,7 @@ static void add_gpu(Text *out, const Gpu *gpu)
     member_number(out, "index", gpu->index);
     member_string(out, "uuid", gpu->uuid);
     member_string(out, "name", gpu->name);
-    if (gpu->memory > 0)
-        member_number(out, "memory", gpu->memory);
+    member_size(out, "memory", gpu->memory);
     member_string(out, "pci", gpu->pci);
     member_number(out, "node", gpu->node);
     if (gpu->mig)
@@ -119,8 +126,7 @@ void report_machine(Text *out, const Machine *machine)
     text_add(out, "{");
     member_string(out, "host", machine->host);
     member_literal(out, "cpus", quantity_cpus(machine->cpus).text);
-    if (machine->memory > 0)
-        member_number(out, "memory", machine->memory);
+    member_size(out, "memory", machine->memory);
     text_add(out, ",\n \"nodes\": [");
     LIST_EACH(node, machine->nodes) {
         open_element(out, node == machine->nodes.items);
@@ -182,10 +188,7 @@ static void add_worker_members(Text *out, const WorkerPlan *worker, const Text *
     text_append(out, cpu_list->bytes, cpu_list->length);
     add_key(out, "nodes");
     add_numbers(out, worker->nodes);
-    if (worker->memory > 0)
-        member_number(out, "memory", worker->memory);
-    else
-        member_literal(out, "memory", "null");
+    member_size(out, "memory", worker->memory);
     add_gpu_members(out, worker);
     member_number(out, "threads", worker->threads);
     if (worker->port > 0)

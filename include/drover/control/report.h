@@ -9,7 +9,7 @@
 /* What stands in reports for the value of a secret variable. */
 #define REPORT_MASK "***"
 
-/* Appends what machine_read reads back, without a final newline. What is unknown is left out. */
+/* Appends what machine_read reads back, without a final newline. An unknown size is null. */
 void report_machine(Text *out, const Machine *machine);
 /* Writes it piece by piece, a worker a line, so that a large plan needs little memory. */
 void report_plan(FILE *out, const Plan *plan);
