@@ -61,7 +61,7 @@ static void note_variable(Arena *arena, Survey *survey, const Variable *variable
         spread->name = variable->name;
         HASH_ADD_KEYPTR(hh, survey->spreads, spread->name, strlen(spread->name), spread);
     }
-    Run *run = spread->runs.count > 0 ? &spread->runs.items[spread->runs.count - 1] : NULL;
+    Run *run = spread->runs.items ? &spread->runs.items[spread->runs.count - 1] : NULL;
     if (run && run->last + 1 == index && string_equal(run->value, shown_value(variable)))
         run->last = index;
     else

@@ -15,21 +15,27 @@ static void print_machine(const Machine *machine, bool json)
     view_print(&view, stdout);
 }
 
-int command_machine(const Invocation *invocation)
+static int show_machine(const Machine *machine, bool json)
 {
-    Error error;
-    const Machine *machine = inquiry_machine(invocation, &error);
-    if (!machine)
-        return view_error(&error);
-    AUTO_ARENA Arena *arena = machine->arena;
     bool failed = machine->driver == DRIVER_NOT_READY || machine->driver == DRIVER_FAILED;
     /* After a failure the JSON would read back as a machine without GPUs. */
-    if (!failed || !invocation->json)
-        print_machine(machine, invocation->json);
+    if (!failed || !json)
+        print_machine(machine, json);
     LIST_EACH(note, machine->notes)
         view_complain("note", *note);
     if (!failed)
         return STATUS_FINE;
     view_complain(NULL, machine->driver_error);
     return STATUS_SHORTFALL;
+}
+
+int command_machine(const Invocation *invocation)
+{
+    Error error;
+    const Machine *machine = inquiry_machine(invocation, &error);
+    if (!machine)
+        return view_error(&error);
+    int status = show_machine(machine, invocation->json);
+    arena_release(machine->arena);
+    return status;
 }

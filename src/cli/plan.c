@@ -14,25 +14,31 @@ static void print_plan(const Plan *plan, bool json)
     view_print(&view, stdout);
 }
 
-int command_plan(const Invocation *invocation)
+static int show_plan(const Plan *plan, bool json)
 {
-    Error error;
-    const Config *config = config_load(invocation, &error);
-    if (!config)
-        return view_error(&error);
-    AUTO_ARENA Arena *config_arena = config->arena;
-    const Plan *plan = inquiry_plan(invocation, config, &error);
-    if (!plan)
-        return view_error(&error);
-    AUTO_ARENA Arena *plan_arena = plan->arena;
-
-    print_plan(plan, invocation->json);
+    print_plan(plan, json);
     LIST_EACH(note, plan->machine->notes)
         view_complain("note", *note);
     LIST_EACH(warning, plan->warnings)
         view_complain("warning", *warning);
     if (plan->fits)
         return STATUS_FINE;
+    Error error;
     plan_shortfall(plan, &error);
     return view_error(&error);
+}
+
+int command_plan(const Invocation *invocation)
+{
+    Error error;
+    const Config *config = config_load(invocation, &error);
+    if (!config)
+        return view_error(&error);
+    const Plan *plan = inquiry_plan(invocation, config, &error);
+    arena_release(config->arena);
+    if (!plan)
+        return view_error(&error);
+    int status = show_plan(plan, invocation->json);
+    arena_release(plan->arena);
+    return status;
 }

@@ -171,33 +171,42 @@ static bool supply(Planner *planner, const Plan *draft, ScheduleNeeds needs, Err
     return true;
 }
 
-static void advance(Planner *planner)
+/* True if all that the draft needed is there at once, so that another round can follow. */
+static bool run_round(Planner *planner)
 {
     Job *job = &planner->job;
+    job->input.machine = planner->machine;
+    ScheduleNeeds needs = {0};
     Error error;
-    while (look(planner, &error)) {
-        if (job->errand)
-            return;
-        if (!job->request.config) {
-            finish(planner, NULL, NULL);
-            return;
-        }
-        job->input.machine = planner->machine;
-        ScheduleNeeds needs = {0};
-        const Plan *plan = schedule(&job->input, &needs, &error);
-        if (!plan)
-            break;
-        AUTO_ARENA Arena *plan_arena = plan->arena;
-        if (needs.env_files.count == 0 && needs.strategies.count == 0) {
-            finish(planner, plan, NULL);
-            return;
-        }
-        if (!supply(planner, plan, needs, &error))
-            break;
-        if (job->errand)
-            return;
+    const Plan *plan = schedule(&job->input, &needs, &error);
+    if (!plan) {
+        finish(planner, NULL, &error);
+        return false;
     }
-    finish(planner, NULL, &error);
+    bool again = false;
+    if (needs.env_files.count == 0 && needs.strategies.count == 0)
+        finish(planner, plan, NULL);
+    else if (!supply(planner, plan, needs, &error))
+        finish(planner, NULL, &error);
+    else
+        again = !job->errand;
+    arena_release(plan->arena);
+    return again;
+}
+
+static void advance(Planner *planner)
+{
+    const Job *job = &planner->job;
+    Error error;
+    do {
+        bool looked = look(planner, &error);
+        if (looked && job->errand)
+            return;
+        if (!looked || !job->request.config) {
+            finish(planner, NULL, looked ? NULL : &error);
+            return;
+        }
+    } while (run_round(planner));
 }
 
 static bool find_identity(Planner *planner, const char *user, PoolInput *input, Error *error)
