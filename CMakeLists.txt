@@ -36,10 +36,8 @@ if(DROVER_SANITIZE)
   target_link_options(core PUBLIC ${sanitizers})
 endif()
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.c)
-  add_executable(drover src/cli/main.c)
-  target_link_libraries(drover PRIVATE core)
-endif()
+add_executable(drover src/cli/main.c)
+target_link_libraries(drover PRIVATE core)
 
 # Static and without sanitizers: its size and start-up are paid for once per worker.
 file(GLOB spawner_sources CONFIGURE_DEPENDS src/spawner/*.c)
