@@ -253,7 +253,10 @@ static bool scan(Scanner *scanner)
         return REFUSE(scanner, open.line, "this %c is never closed; add %c", *open.start,
                       in_object(scanner) ? '}' : ']');
     }
-    return scanner->values.count > 0 || REFUSE(scanner, 1, "expected JSON, but this is empty");
+    if (scanner->values.items)
+        return true;
+    REFUSE(scanner, 1, "expected JSON, but this is empty");
+    return false;
 }
 
 static int compare_members(const void *left, const void *right)

@@ -158,16 +158,15 @@ static bool check_operands(const Parser *parser)
 static bool choose_config(const Parser *parser)
 {
     Invocation *invocation = parser->invocation;
-    if (!parser->pool_flag && invocation->operands.count == 0) {
-        if (!invocation->config_path)
+    if (!invocation->config_path) {
+        if (!parser->pool_flag && invocation->operands.count == 0)
             invocation->config_path = DROVER_CONFIG_PATH;
         return true;
     }
-    if (!invocation->config_path)
-        return true;
     if (invocation->operands.count > 0)
         return source_refuse(&parser->root, "give --config or a command after --, not both");
-    return source_refuse(&parser->root,
+    return !parser->pool_flag ||
+           source_refuse(&parser->root,
                          "%s is a pool flag, which cannot go with --config; set \"%s\" in the "
                          "file's pool instead",
                          option_flag(parser->pool_flag).text, parser->pool_flag->key);

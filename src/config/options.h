@@ -39,8 +39,8 @@ typedef struct {
     bool file_only;
 
     int least, most;  /* of an integer; other quantities need only `least` 1 to refuse 0 */
-    const char *word; /* accepted in place of a number... */
-    int word_value;   /* ...and stored as this */
+    int word_value;   /* what `word` is stored as */
+    const char *word; /* accepted in place of a number */
     const char *const *choices; /* ends with NULL; for type_choice, in the enum's order */
     const OptionTable *members; /* the keys of this object, or of each object in it */
 } Option;
