@@ -51,6 +51,8 @@ add_executable(drover-gpu-probe ${probe_sources} src/machine/answer.c src/machin
 target_include_directories(drover-gpu-probe PRIVATE src/machine)
 target_link_libraries(drover-gpu-probe PRIVATE ${CMAKE_DL_LIBS})
 
+include(cmake/install.cmake)
+
 if(DROVER_TESTS)
   enable_testing()
   add_subdirectory(tests)
