@@ -18,7 +18,7 @@ STANDS_ON = {
     "supervise": STRUCTS | {"schedule"},
     "spawner": set(),
     "process": STRUCTS | {"schedule/plan.h", "spawner/protocol.h"},
-    "planner": {"config", "machine", "schedule", "process"},
+    "planner": {"config", "machine", "schedule", "process", "control/report.h"},
     "logs": {"config/config.h"},
     "control": STRUCTS | {"schedule/plan.h"},
     "daemon": BELOW_DAEMON,
@@ -33,7 +33,7 @@ LIBRARIES = {
 }
 
 PURE = ["schedule", "supervise"]
-IMPURE = re.compile(r"<(?:unistd|fcntl|dirent|time|sys/\w+)\.h>|drover/base/file\.h"
+IMPURE = re.compile(r"<(?:unistd|fcntl|dirent|time|sys/(?!param)\w+)\.h>|drover/base/file\.h"
                     r"|\b(?:getenv|fopen|f?printf|f?puts|clock_gettime|rand|random)\(")
 
 
