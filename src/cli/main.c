@@ -1,16 +1,12 @@
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "commands.h"
 #include "view.h"
 
-typedef struct {
-    int (*function)(const Invocation *invocation);
-    bool supervises; /* it has workers to look after, so it outlives a reader that goes away */
-} CommandEntry;
+typedef int CommandFunction(const Invocation *invocation);
 
 static int command_help(const Invocation *invocation)
 {
@@ -24,13 +20,14 @@ static int command_version(const Invocation *invocation __attribute__((unused)))
     return STATUS_FINE;
 }
 
-static const CommandEntry commands[VERB_COUNT] = {
-    [VERB_RUN] = {.supervises = true},
-    [VERB_PLAN] = {.function = command_plan},
-    [VERB_MACHINE] = {.function = command_machine},
-    [VERB_BATCH] = {.supervises = true},
-    [VERB_HELP] = {.function = command_help},
-    [VERB_VERSION] = {.function = command_version},
+static CommandFunction *const commands[VERB_COUNT] = {
+    [VERB_RUN] = command_run,         [VERB_PLAN] = command_plan,
+    [VERB_MACHINE] = command_machine, [VERB_STATUS] = command_status,
+    [VERB_LOGS] = command_logs,       [VERB_START] = command_change,
+    [VERB_STOP] = command_change,     [VERB_RESTART] = command_change,
+    [VERB_SCALE] = command_scale,     [VERB_SIGNAL] = command_signal,
+    [VERB_RELOAD] = command_change,   [VERB_HELP] = command_help,
+    [VERB_VERSION] = command_version,
 };
 
 /* Otherwise the first files that drover opens would take their place, and get its output. */
@@ -46,14 +43,12 @@ static int dispatch(const Invocation *invocation)
 {
     if (invocation->help)
         return command_help(invocation);
-    const CommandEntry *command = &commands[invocation->verb];
-    if (!command->function) {
+    CommandFunction *command = commands[invocation->verb];
+    if (!command) {
         view_complain(invocation_verb_name(invocation->verb), "this build lacks the command");
         return STATUS_USAGE;
     }
-    if (command->supervises)
-        signal(SIGPIPE, SIG_IGN);
-    return command->function(invocation);
+    return command(invocation);
 }
 
 int main(int argc, char **argv)

@@ -46,8 +46,8 @@ struct Spawner {
 
 /* Asks the spawner for a keeper on the tree's `keeper_end`. */
 void spawner_enqueue(Tree *tree);
-/* Has the loop report that the tree could not be launched. */
-void spawner_refuse(Tree *tree, LaunchStage stage, int cause);
+/* Has the loop report that the tree has ended so, without a word from a keeper. */
+void spawner_refuse(Tree *tree, ProcessEnd end);
 void spawner_dequeue(Tree *tree);
 
 /* Reports the end of a tree that has no keeper, and frees it. */

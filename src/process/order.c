@@ -44,15 +44,19 @@ static void add_pid_variable(LaunchOrder *order, Text *strings, const char *name
 
 static void add_variables(LaunchOrder *order, Text *strings, const Launch *launch)
 {
-    if (launch->descriptors[LAUNCH_LISTENER])
+    if (launch->descriptors[LAUNCH_LISTENER]) {
         add_pid_variable(order, strings, "LISTEN_PID");
+        add_variable(order, strings, "LISTEN_FDS", "1");
+    }
+    LIST_EACH(variable, launch->extra)
+        add_variable(order, strings, variable->name, variable->value);
     LIST_EACH(variable, launch->inherited)
         if (variable->value && !environment_find(launch->env, variable->name))
             add_variable(order, strings, variable->name, variable->value);
     char restarts[16];
     snprintf(restarts, sizeof restarts, "%d", launch->restarts);
     LIST_EACH(variable, launch->env)
-        if (variable->value)
+        if (variable->value && !environment_find(launch->extra, variable->name))
             add_variable(order, strings, variable->name,
                          variable->counts_restarts ? restarts : variable->value);
 }

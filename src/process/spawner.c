@@ -72,7 +72,7 @@ static void link_close(Spawner *spawner)
 static bool send_request(Spawner *spawner, Tree *tree)
 {
     if (!spawner->link && !link_open(spawner)) {
-        spawner_refuse(tree, STAGE_FORK, errno);
+        spawner_refuse(tree, (ProcessEnd){.failed_at = STAGE_FORK, .cause = errno});
         return true;
     }
     struct iovec request = {&tree->id, sizeof tree->id};
@@ -82,7 +82,7 @@ static bool send_request(Spawner *spawner, Tree *tree)
     else if (errno == EAGAIN || errno == EPIPE || errno == ECONNRESET)
         return false;
     else
-        spawner_refuse(tree, STAGE_DESCRIPTORS, errno);
+        spawner_refuse(tree, (ProcessEnd){.failed_at = STAGE_DESCRIPTORS, .cause = errno});
     return true;
 }
 
@@ -121,12 +121,12 @@ static void on_refusals(uv_idle_t *idle)
         uv_idle_stop(idle);
 }
 
-void spawner_refuse(Tree *tree, LaunchStage stage, int cause)
+void spawner_refuse(Tree *tree, ProcessEnd end)
 {
     Spawner *spawner = tree->spawner;
     spawner_dequeue(tree);
     tree->refused = true;
-    tree->end = (ProcessEnd){.failed_at = stage, .cause = cause};
+    tree->end = end;
     DL_APPEND2(spawner->refused, tree, queue_prev, queue_next);
     uv_idle_start(&spawner->refusals, on_refusals);
 }
@@ -150,7 +150,7 @@ static void survive_spawner(Spawner *spawner)
     DL_FOREACH(spawner->trees, tree) {
         tree->unswept = tree->keeper_end < 0;
         if (tree->hung_up && !tree->refused)
-            spawner_refuse(tree, tree->end.failed_at, tree->end.cause);
+            spawner_refuse(tree, tree->end);
     }
 }
 

@@ -33,7 +33,7 @@ void tree_lose(Tree *tree)
 {
     /* A worker does not outlive its keeper: it has a parent-death signal. */
     ProcessEnd killed = {.signal = SIGKILL};
-    report_end(tree, tree->end.failed_at == STAGE_NONE ? killed : tree->end);
+    report_end(tree, process_end_status(tree->end) ? tree->end : killed);
     tree->hooks->gone(tree->context, tree->end);
     tree_abandon(tree);
 }
@@ -79,6 +79,22 @@ static Tree *tree_new(Spawner *spawner)
     Tree *tree = NEW(Tree);
     *tree = (Tree){.spawner = spawner, .id = ++spawner->last_id, .socket = -1, .keeper_end = -1};
     DL_PREPEND(spawner->trees, tree);
+    return tree;
+}
+
+Tree *spawner_forgo(Spawner *spawner, ProcessEnd end, const TreeHooks *hooks, void *context)
+{
+    Tree *tree = tree_new(spawner);
+    tree->hooks = hooks;
+    tree->context = context;
+    spawner_refuse(tree, end);
+    return tree;
+}
+
+/* Its socket is -1, with errno set, if there is none to be had. */
+static Tree *tree_connect(Spawner *spawner)
+{
+    Tree *tree = tree_new(spawner);
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0) {
         tree->socket = ends[0];
@@ -90,6 +106,14 @@ static Tree *tree_new(Spawner *spawner)
     return tree;
 }
 
+Launch launch_for(const WorkerPlan *worker, StringList command)
+{
+    return (Launch){.command = command,
+                    .inherited = worker->pool->inherited,
+                    .env = worker->env,
+                    .pool = worker->pool};
+}
+
 void launch_close_descriptors(const Launch *launch)
 {
     for (int role = 0; role < LAUNCH_DESCRIPTOR_COUNT; role++)
@@ -99,7 +123,7 @@ void launch_close_descriptors(const Launch *launch)
 
 Tree *spawner_launch(Spawner *spawner, const Launch *launch, const TreeHooks *hooks, void *context)
 {
-    Tree *tree = spawner->spare ? spawner->spare : tree_new(spawner);
+    Tree *tree = spawner->spare ? spawner->spare : tree_connect(spawner);
     spawner->spare = NULL;
     tree->hooks = hooks;
     tree->context = context;
@@ -107,7 +131,7 @@ Tree *spawner_launch(Spawner *spawner, const Launch *launch, const TreeHooks *ho
     tree->ended = false;
     tree->end = (ProcessEnd){0};
     if (tree->socket < 0 || !order_send_launch(tree->socket, launch, spawner->files))
-        spawner_refuse(tree, STAGE_DESCRIPTORS, errno);
+        spawner_refuse(tree, (ProcessEnd){.failed_at = STAGE_DESCRIPTORS, .cause = errno});
     else if (tree->keeper_end >= 0)
         spawner_enqueue(tree);
     launch_close_descriptors(launch);

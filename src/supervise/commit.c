@@ -34,7 +34,7 @@ static Standing standing_of(const Task *task, const Pool *pool, const PoolConfig
                             : keeping(pool, task->number, arena);
     if (task->kind != TASK_RESTART)
         return (Standing){.workers =
-                              stays_scaled(pool, config) ? pool->scaled_to : config->workers};
+                              stays_scaled(pool, config) ? pool->scaled_to : CONFIG_UNSTATED};
     Standing standing = keeping(pool, pool->size, arena);
     standing.refresh = true;
     return standing;

@@ -255,5 +255,6 @@ void shutdown_kill_all(Supervisor *supervisor);
 void shutdown_settle(Supervisor *supervisor);
 
 /* supervisor.c */
+int supervisor_count(const Supervisor *supervisor, WorkerState state);
 /* How many trees are on their way out and not stuck. */
 int supervisor_draining(const Supervisor *supervisor);

@@ -120,9 +120,25 @@ int pool_extent(const Pool *pool)
                                                             : pool->slots.count;
 }
 
+int pool_count(const Pool *pool, WorkerState state)
+{
+    int count = state == WORKER_WAITING ? pool_extent(pool) - pool->slots.count : 0;
+    if (state < WORKER_STOPPED || !pool->supervisor->rollout.active)
+        return count + pool->counts[state];
+    /* A rollout keeps the workers that it has replaced, in case it has to turn back. */
+    LIST_EACH(slot, pool->slots)
+        count += (*slot)->worker->state == state;
+    return count;
+}
+
 static bool is_well(const Worker *worker)
 {
     return worker && (worker->state == WORKER_READY || worker->state == WORKER_FINISHED);
+}
+
+bool slot_is_healthy(const Slot *slot)
+{
+    return is_well(slot->worker) || (slot->overlapping && is_well(slot->previous));
 }
 
 bool pool_is_healthy(const Pool *pool)
@@ -132,11 +148,9 @@ bool pool_is_healthy(const Pool *pool)
     if (pool_is_unplaced(pool) || pool->slots.count < size ||
         pool->counts[WORKER_READY] + pool->counts[WORKER_FINISHED] < size)
         return false;
-    for (int index = 0; index < size; index++) {
-        const Slot *slot = pool->slots.items[index];
-        if (!is_well(slot->worker) && !(slot->overlapping && is_well(slot->previous)))
+    for (int index = 0; index < size; index++)
+        if (!slot_is_healthy(pool->slots.items[index]))
             return false;
-    }
     return true;
 }
 

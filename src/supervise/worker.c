@@ -107,6 +107,7 @@ static void launch(Worker *worker, const Event *event)
     (void)event;
     worker->started_at = worker->aging_since = worker_supervisor(worker)->now;
     worker->stop_reason = REASON_NONE;
+    worker->keeper = 0;
     worker->ready_at = NEVER;
     worker->held_back = worker->killed = false;
     worker_enter(worker, WORKER_STARTING);
@@ -117,6 +118,7 @@ static void launch(Worker *worker, const Event *event)
 static void take_pid(Worker *worker, const Event *event)
 {
     worker->pid = event->pid;
+    worker->keeper = event->keeper;
     TELL(worker, "started, pid %d", worker->pid);
     if (awaits_delay(worker)) {
         worker->paused_time = -1;

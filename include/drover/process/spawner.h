@@ -15,6 +15,7 @@ typedef struct Tree Tree;
 typedef struct {
     StringList command;
     Environment inherited, env; /* `env` wins */
+    Environment extra;          /* over `env`; never among the inherited */
     int restarts;               /* for variables that count them */
     const char *directory;      /* or NULL */
     const PoolPlan *pool;       /* its user, directory, umask, nice and rlimits apply; or NULL */
@@ -44,10 +45,14 @@ void spawner_close(Spawner *spawner);
 bool spawner_is_busy(const Spawner *spawner);
 void spawner_on_room(Spawner *spawner, void (*has_room)(void *context), void *context);
 
+/* A command with the worker's environment, as its pool's user and in its pool's directory. */
+Launch launch_for(const WorkerPlan *worker, StringList command);
 /* For a launch that is given up before spawner_launch. */
 void launch_close_descriptors(const Launch *launch);
 /* Never fails: what goes wrong arrives as a ProcessEnd. */
 Tree *spawner_launch(Spawner *spawner, const Launch *launch, const TreeHooks *hooks, void *context);
+/* In place of a launch: a Tree without processes, whose hooks report that it ended so. */
+Tree *spawner_forgo(Spawner *spawner, ProcessEnd end, const TreeHooks *hooks, void *context);
 /* To the main process only. */
 void tree_signal(Tree *tree, int signal);
 /* To the main process, then in turn to those that it leaves. */

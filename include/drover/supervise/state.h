@@ -55,6 +55,7 @@ typedef struct Worker {
     Timer timer;        /* the one deadline of its state */
     Millis paused_time; /* what was left of that when a slow log sink paused it, or -1 */
     int pid;            /* 0 unless its main process runs */
+    int keeper;         /* the pid from which its whole tree descends; 0 until it has started */
     Millis started_at, aging_since;
     Millis ready_at; /* NEVER if this run has not been */
     ProcessEnd end;
@@ -144,5 +145,9 @@ void worker_describe_wait(const Worker *worker, Text *out);
 bool pool_is_unplaced(const Pool *pool);
 /* How many indices it has: its slots, or the workers that it waits to place. */
 int pool_extent(const Pool *pool);
-/* Whether each of its slots has a worker that is ready or has finished. */
+/* How many workers it shows in that state, unplaced ones too. */
+int pool_count(const Pool *pool, WorkerState state);
+/* Whether it has a worker that is ready or has finished. */
+bool slot_is_healthy(const Slot *slot);
+/* Whether all of its slots are. */
 bool pool_is_healthy(const Pool *pool);

@@ -33,7 +33,7 @@ typedef struct {
 } Task;
 
 typedef enum {
-    EVENT_STARTED, /* worker, pid */
+    EVENT_STARTED, /* worker, pid, keeper */
     EVENT_READY,   /* worker: these two say that a probe succeeded */
     EVENT_HEALTHY,
     EVENT_OVER_LIMIT, /* worker: its tree uses more than its memory_limit */
@@ -52,7 +52,7 @@ typedef enum {
 typedef struct {
     EventKind kind;
     Worker *worker; /* between its ACTION_LAUNCH and its EVENT_GONE */
-    int pid, signal;
+    int pid, keeper, signal;
     ProcessEnd end;
     bool flag;
     const char *text;
@@ -108,7 +108,6 @@ const Plan *supervisor_plan(const Supervisor *supervisor); /* NULL before the fi
 const Pool *supervisor_pools(const Supervisor *supervisor);
 const Ledger *supervisor_ledger(const Supervisor *supervisor);
 ClaimList supervisor_capacity(const Supervisor *supervisor);
-int supervisor_count(const Supervisor *supervisor, WorkerState state);
 bool supervisor_is_stopping(const Supervisor *supervisor);
 bool supervisor_is_healthy(const Supervisor *supervisor);
 /* What it is busy with, such as "reload", or NULL. */

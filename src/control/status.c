@@ -1,0 +1,145 @@
+#include "drover/control/status.h"
+
+#include "drover/control/report.h"
+#include "members.h"
+
+static void member_seconds(Text *out, const char *key, Millis time)
+{
+    member_literal(out, key, "");
+    add_number(out, time / 1000);
+    char fraction[] = {'.', (char)('0' + time / 100 % 10), (char)('0' + time / 10 % 10),
+                       (char)('0' + time % 10)};
+    text_append(out, fraction, sizeof fraction);
+}
+
+static void member_number_if(Text *out, const char *key, bool known, int64_t number)
+{
+    if (known)
+        member_number(out, key, number);
+    else
+        member_literal(out, key, "null");
+}
+
+static void member_last_exit(Text *out, const LastExit *last, const StatusQuery *query)
+{
+    member_literal(out, "last_exit", last->reason == REASON_NONE ? "null" : "{");
+    if (last->reason == REASON_NONE)
+        return;
+    member_string(out, "reason", end_reason_name(last->reason));
+    member_number_if(out, "code", !last->end.signal, process_end_status(last->end));
+    member_number_if(out, "signal", last->end.signal, last->end.signal);
+    member_seconds(out, "ago", query->now - last->at);
+    AUTO_TEXT Text message = {0};
+    last_exit_describe(last, &message);
+    member_string(out, "message", text_string(&message));
+    if (query->detail && last->last_stderr)
+        member_string(out, "stderr", last->last_stderr);
+    text_add(out, "}");
+}
+
+/* What only some states have. */
+static void add_state_members(Text *out, const Worker *worker, const StatusQuery *query)
+{
+    if (worker->has_tree) {
+        member_seconds(out, "uptime", query->now - worker->started_at);
+        member_number_if(out, "keeper", worker->keeper, worker->keeper);
+    }
+    if (worker->state == WORKER_BACKOFF)
+        member_seconds(out, "retry_in",
+                       worker->timer.at > query->now ? worker->timer.at - query->now : 0);
+    if (worker->state == WORKER_WAITING) {
+        AUTO_TEXT Text wait = {0};
+        worker_describe_wait(worker, &wait);
+        member_string(out, "waiting", text_string(&wait));
+    }
+    if (worker->stuck)
+        member_literal(out, "stuck", "true");
+    if (worker != worker->slot->worker)
+        member_literal(out, "leaving", "true");
+}
+
+static void open_worker(Text *out)
+{
+    open_element(out, out->bytes[out->length - 1] == '[');
+}
+
+static void add_worker(Text *out, const Worker *worker, const StatusQuery *query)
+{
+    open_worker(out);
+    report_worker_members(out, worker->plan, query->detail);
+    if (worker->plan->pool->config->memory_limit)
+        member_number(out, "memory_limit", worker->plan->pool->config->memory_limit);
+    member_string(out, "state", worker_state_name(worker->state));
+    member_number_if(out, "pid", worker->pid, worker->pid);
+    member_number(out, "restarts", worker->slot->restarts);
+    add_state_members(out, worker, query);
+    member_last_exit(out, &worker->slot->last_exit, query);
+    text_add(out, "}");
+}
+
+static void add_unplaced(Text *out, const Pool *pool, int index)
+{
+    open_worker(out);
+    member_string(out, "pool", pool->name);
+    member_number(out, "index", index);
+    text_add(
+        out,
+        ", \"command\": [], \"cpus\": null, \"cpu_list\": [], \"nodes\": [], \"memory\": null, "
+        "\"gpus\": [], \"threads\": null, \"env\": {}, \"state\": \"waiting\", \"pid\": null, "
+        "\"restarts\": 0, \"last_exit\": null");
+    member_string(out, "waiting", pool->plan->missing.items[0].message);
+    text_add(out, "}");
+}
+
+/* A slot shows two workers only while both have processes. */
+static void add_slot(Text *out, const Slot *slot, const StatusQuery *query)
+{
+    bool previous = slot->previous && slot->previous->has_tree;
+    bool removed = slot->vacated && slot->index >= slot->pool->size;
+    if (slot->worker->has_tree || !(previous || removed))
+        add_worker(out, slot->worker, query);
+    if (previous)
+        add_worker(out, slot->previous, query);
+}
+
+static void add_pool(Text *out, const Pool *pool, const StatusQuery *query)
+{
+    int end = query->index < 0 ? pool_extent(pool) : query->index + 1;
+    for (int index = query->index < 0 ? 0 : query->index; index < end; index++) {
+        if (index < pool->slots.count)
+            add_slot(out, pool->slots.items[index], query);
+        else
+            add_unplaced(out, pool, index);
+    }
+}
+
+static bool is_healthy(const Supervisor *supervisor, const StatusQuery *query)
+{
+    if (!query->pool)
+        return supervisor_is_healthy(supervisor);
+    if (query->index < 0)
+        return pool_is_healthy(query->pool);
+    return query->index < query->pool->slots.count &&
+           slot_is_healthy(query->pool->slots.items[query->index]);
+}
+
+bool status_report(Text *out, const Supervisor *supervisor, const StatusQuery *query)
+{
+    bool healthy = is_healthy(supervisor, query);
+    const char *activity =
+        supervisor_is_stopping(supervisor) ? "stopping" : supervisor_activity(supervisor);
+    text_add(out, "{");
+    member_literal(out, "healthy", healthy ? "true" : "false");
+    member_string(out, "name", query->name);
+    member_number(out, "pid", query->pid);
+    member_seconds(out, "uptime", query->now - query->started_at);
+    if (activity)
+        member_string(out, "activity", activity);
+    member_number(out, "dropped_log_bytes", (int64_t)query->dropped_log_bytes);
+    text_add(out, ",\n \"workers\": [");
+    for (const Pool *pool = supervisor_pools(supervisor); pool; pool = pool->next)
+        if (!query->pool || pool == query->pool)
+            add_pool(out, pool, query);
+    text_add(out, "]}\n");
+    return healthy;
+}

@@ -1,0 +1,164 @@
+/* The sockets of `listen`. They stay open across restarts and reloads, so no connection is refused.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <netinet/tcp.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "drover/base/file.h"
+#include "drover/control/address.h"
+#include "state.h"
+
+enum { FIRST_PASSED_DESCRIPTOR = 3 };
+
+struct Listener {
+    char *address;
+    char *path; /* to remove, or NULL */
+    int socket;
+    Listener *prev, *next;
+};
+
+/* These return the socket, or -1 with the cause in `error`. */
+typedef int Opener(const Address *address, Error *error);
+
+static int failure(Error *error, const char *cause)
+{
+    error_set(error, STATUS_USAGE, "%s", cause);
+    return -1;
+}
+
+static int bind_tcp(const struct addrinfo *place)
+{
+    int opened = socket(place->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    setsockopt(opened, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+    if (opened >= 0 &&
+        (bind(opened, place->ai_addr, place->ai_addrlen) < 0 || listen(opened, INT_MAX) < 0))
+        file_close(&opened);
+    return opened;
+}
+
+int listener_open_tcp(const Address *address, Error *error)
+{
+    AUTO_FREE char *port = memory_format("%d", address->number);
+    struct addrinfo *places, wanted = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
+    int status = getaddrinfo(address->name, port, &wanted, &places);
+    if (status != 0)
+        return failure(error, gai_strerror(status));
+    /* A name such as localhost may have both, and more clients can reach IPv4. */
+    const struct addrinfo *chosen = places;
+    for (const struct addrinfo *place = places; place && chosen->ai_family != AF_INET;
+         place = place->ai_next)
+        if (place->ai_family == AF_INET)
+            chosen = place;
+    int opened = bind_tcp(chosen);
+    if (opened < 0)
+        failure(error, strerror(errno));
+    freeaddrinfo(places);
+    return opened;
+}
+
+static int open_unix(const Address *address, Error *error)
+{
+    int opened = unix_listen(address->name, 0777);
+    return opened >= 0 ? opened : failure(error, strerror(errno));
+}
+
+/* All of drover's own descriptors are close-on-exec, and so none of them passes for an inherited
+ * one. */
+static int adopt(int descriptor, Error *error)
+{
+    int type;
+    if (fcntl(descriptor, F_GETFD) != 0 ||
+        getsockopt(descriptor, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) < 0)
+        return failure(error, "drover was not started with a socket on that descriptor");
+    int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, FIRST_PASSED_DESCRIPTOR);
+    return copy >= 0 ? copy : failure(error, strerror(errno));
+}
+
+static int open_descriptor(const Address *address, Error *error)
+{
+    return adopt(address->number, error);
+}
+
+static int open_systemd(const Address *address, Error *error)
+{
+    const char *owner = getenv("LISTEN_PID"), *listed = getenv("LISTEN_FDNAMES");
+    AUTO_FREE char *names =
+        memory_copy_string(owner && listed && strtol(owner, NULL, 10) == getpid() ? listed : "");
+    int descriptor = FIRST_PASSED_DESCRIPTOR;
+    for (char *rest = names, *name; (name = strsep(&rest, ":")); descriptor++) {
+        const char *ending = string_after(name, address->name);
+        if (string_equal(ending, "") || string_equal(ending, ".socket"))
+            return adopt(descriptor, error);
+    }
+    return failure(error, "systemd passed no socket of that name (see its FileDescriptorName=)");
+}
+
+static Opener *const openers[] = {
+    [ADDRESS_TCP] = listener_open_tcp,
+    [ADDRESS_UNIX] = open_unix,
+    [ADDRESS_DESCRIPTOR] = open_descriptor,
+    [ADDRESS_SYSTEMD] = open_systemd,
+};
+
+int listeners_find(const Daemon *daemon, const Address *address)
+{
+    const Listener *listener;
+    DL_FOREACH(daemon->listeners, listener)
+        if (strcmp(listener->address, address->text) == 0)
+            return listener->socket;
+    return -1;
+}
+
+static bool open_for(Daemon *daemon, const PoolConfig *pool, Error *error)
+{
+    const Address *address = &pool->listen;
+    int opened = openers[address->kind](address, error);
+    if (opened < 0)
+        return error_prefix(error, "pool %s cannot listen on %s", pool->name, address->text);
+    /* Connections inherit it. Without it a keep-alive server waits out a delayed ACK per request.
+     */
+    setsockopt(opened, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    Listener *listener = NEW(Listener);
+    *listener = (Listener){.address = memory_copy_string(address->text), .socket = opened};
+    listener->path = address->kind == ADDRESS_UNIX ? memory_copy_string(address->name) : NULL;
+    DL_APPEND(daemon->listeners, listener);
+    return true;
+}
+
+bool listeners_open(Daemon *daemon, const Plan *plan, Error *error)
+{
+    LIST_EACH(pool, plan->pools) {
+        const Address *address = &pool->config->listen;
+        bool needed = address->kind != ADDRESS_NONE && pool->workers.count > 0;
+        if (needed && listeners_find(daemon, address) < 0 && !open_for(daemon, pool->config, error))
+            return false;
+    }
+    return true;
+}
+
+static bool is_used(const Listener *listener, const Config *config)
+{
+    LIST_EACH(pool, config->pools)
+        if (pool->listen.kind != ADDRESS_NONE && strcmp(pool->listen.text, listener->address) == 0)
+            return true;
+    return false;
+}
+
+void listeners_keep(Daemon *daemon, const Config *config)
+{
+    Listener *listener, *next;
+    DL_FOREACH_SAFE(daemon->listeners, listener, next) {
+        if (config && is_used(listener, config))
+            continue;
+        if (listener->path)
+            unlink(listener->path);
+        close(listener->socket);
+        DL_DELETE(daemon->listeners, listener);
+        free(listener->address);
+        free(listener->path);
+        free(listener);
+    }
+}

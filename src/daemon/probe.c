@@ -1,0 +1,158 @@
+/* `ready` and `health`: each tells the core of its successes. The core keeps the deadlines. */
+#include <regex.h>
+
+#include "drover/base/shell.h"
+#include "drover/process/errand.h"
+#include "port_check.h"
+#include "state.h"
+
+/* Readiness is asked for often at first, and less often the longer it takes. */
+enum { FIRST_PAUSE = 20, LONGEST_PAUSE = 500 };
+
+struct Prober {
+    union {
+        uv_timer_t timer;   /* between attempts, and as their timeout */
+        uv_fs_poll_t watch; /* PROBE_FILE */
+    };
+    Run *run;
+    Millis pause;
+    Errand *errand;
+    PortCheck *check;
+    bool has_pattern;
+    regex_t pattern;
+};
+
+static const Probe *probe_of(const Worker *worker)
+{
+    static const Probe none = {.kind = PROBE_NONE};
+    if (worker->state == WORKER_STARTING)
+        return &worker->plan->ready;
+    return worker->state == WORKER_READY ? &worker->plan->health : &none;
+}
+
+void probe_succeed(Run *run, ProbeKind kind)
+{
+    if (probe_of(run->worker)->kind == kind)
+        run_tell(run, run->worker->state == WORKER_STARTING ? EVENT_READY : EVENT_HEALTHY);
+}
+
+static void attempt(uv_timer_t *timer);
+
+static void end_attempt(Prober *prober)
+{
+    if (prober->errand)
+        errand_cancel(prober->errand);
+    if (prober->check)
+        port_check_close(prober->check);
+    prober->errand = NULL;
+    prober->check = NULL;
+}
+
+static void on_outcome(void *context, bool good)
+{
+    Prober *prober = context;
+    const Worker *worker = prober->run->worker;
+    Millis pause =
+        worker->state == WORKER_READY ? worker->plan->pool->config->health_interval : prober->pause;
+    prober->pause = prober->pause * 3 / 2 < LONGEST_PAUSE ? prober->pause * 3 / 2 : LONGEST_PAUSE;
+    uv_timer_start(&prober->timer, attempt, (uint64_t)pause, 0);
+    if (good)
+        probe_succeed(prober->run, probe_of(worker)->kind);
+}
+
+static void on_errand(void *context, const ErrandResult *result)
+{
+    Prober *prober = context;
+    prober->errand = NULL;
+    on_outcome(prober, process_end_status(result->end) == 0 && !result->overflowed);
+}
+
+/* An attempt that hangs is given up while there is still time for another. */
+static Millis attempt_timeout(const Worker *worker)
+{
+    const PoolConfig *config = worker->plan->pool->config;
+    Millis allowed = worker->state == WORKER_READY ? config->health_timeout : config->start_timeout;
+    return allowed * 2 / 3 + 1;
+}
+
+static void attempt(uv_timer_t *timer)
+{
+    Prober *prober = timer->data;
+    const Worker *worker = prober->run->worker;
+    const Probe *probe = probe_of(worker);
+    end_attempt(prober);
+    if (probe->kind == PROBE_EXEC) {
+        AUTO_ARENA Arena *arena = arena_new();
+        Launch launch = launch_for(worker->plan, shell_command(arena, probe->argument));
+        launch.restarts = worker->slot->restarts;
+        prober->errand = errand_start(timer->loop, prober->run->daemon->spawner, launch, NULL,
+                                      attempt_timeout(worker), on_errand, prober);
+        return;
+    }
+    uv_timer_start(timer, attempt, (uint64_t)attempt_timeout(worker), 0);
+    prober->check =
+        port_check_start(timer->loop, worker->plan->port,
+                         probe->kind == PROBE_HTTP ? probe->argument : NULL, on_outcome, prober);
+    if (!prober->check)
+        on_outcome(prober, false);
+}
+
+/* Any change counts, so that neither a step of the wall clock nor a file server's clock matters. */
+static void on_file_changed(uv_fs_poll_t *watch, int status, const uv_stat_t *before,
+                            const uv_stat_t *now)
+{
+    (void)before, (void)now;
+    if (status == 0)
+        probe_succeed(((Prober *)watch->data)->run, PROBE_FILE);
+}
+
+void probe_see_line(Run *run, const char *bytes, size_t length)
+{
+    if (!run->prober || !run->prober->has_pattern)
+        return;
+    AUTO_TEXT Text line = {0};
+    text_append(&line, bytes, length);
+    regmatch_t whole = {0, (regoff_t)length};
+    if (regexec(&run->prober->pattern, line.bytes, 0, &whole, REG_STARTEND) == 0)
+        probe_succeed(run, PROBE_LOG);
+}
+
+void probe_stop(Run *run)
+{
+    Prober *prober = run->prober;
+    if (!prober)
+        return;
+    end_attempt(prober);
+    if (prober->has_pattern) {
+        regfree(&prober->pattern);
+        log_source_watch(run->log, false);
+    }
+    handle_close(&prober->timer);
+    run->prober = NULL;
+}
+
+void probe_watch(Run *run)
+{
+    const Probe *probe = probe_of(run->worker);
+    probe_stop(run);
+    if (probe->kind != PROBE_LOG && probe->kind < PROBE_FILE)
+        return;
+    Prober *prober = run->prober = NEW(Prober);
+    *prober = (Prober){.run = run, .pause = FIRST_PAUSE};
+    if (probe->kind == PROBE_FILE) {
+        uv_fs_poll_init(&run->daemon->loop, &prober->watch);
+        prober->watch.data = prober;
+        uv_fs_poll_start(&prober->watch, on_file_changed, probe->argument,
+                         (unsigned)run->worker->plan->pool->config->health_interval);
+        return;
+    }
+    uv_timer_init(&run->daemon->loop, &prober->timer);
+    prober->timer.data = prober;
+    if (probe->kind == PROBE_LOG) {
+        prober->has_pattern =
+            regcomp(&prober->pattern, probe->argument, REG_EXTENDED | REG_NOSUB) == 0;
+        log_source_watch(run->log, prober->has_pattern);
+    } else {
+        uv_timer_start(&prober->timer, attempt, 0, 0);
+    }
+}
