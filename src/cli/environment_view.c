@@ -2,6 +2,7 @@
 
 #include "drover/base/memory.h"
 
+#include <string.h>
 #include <uthash.h>
 
 #include "display.h"
@@ -94,16 +95,27 @@ static void mark_if_everywhere(SurveyList surveys, const Spread *spread)
         find_spread(survey, spread->name)->everywhere = true;
 }
 
-static void draw_common(View *view, Arena *arena, const Survey *survey, bool everywhere)
+/* The many names for one thread count would bury the rest, so they come last, and dim. */
+static Style style_of(const char *name)
+{
+    static const char *const signs[] = {"_THREAD", "_CPU", "NPROC", "MAXPROCS"};
+    for (size_t at = 0; at < COUNT_OF(signs); at++)
+        if (strstr(name, signs[at]))
+            return STYLE_DIM;
+    return STYLE_PLAIN;
+}
+
+static void draw_common(View *view, Arena *arena, const Survey *survey, bool everywhere,
+                        Style style)
 {
     StringList words = {0};
     for (const Spread *spread = survey->spreads; spread; spread = spread->hh.next)
-        if (spread->common && spread->everywhere == everywhere)
+        if (spread->common && spread->everywhere == everywhere && style_of(spread->name) == style)
             LIST_PUSH(arena, &words,
                       environment_view_assignment(
                           arena, &(Variable){.name = spread->name, .value = spread->common}));
     if (words.count > 0)
-        view_words(view, "  ", STYLE_PLAIN, words);
+        view_words(view, "  ", style, words);
 }
 
 /* The words of "0 (api:0-1), 1 (api:2-3)"; of many runs, the first ones and the last. */
@@ -161,12 +173,14 @@ void environment_view_draw(View *view, const Plan *plan)
         for (const Spread *spread = surveys.items[0].spreads; spread; spread = spread->hh.next)
             mark_if_everywhere(surveys, spread);
         view_line(view, STYLE_BOLD, "Environment of all pools");
-        draw_common(view, arena, surveys.items, true);
+        draw_common(view, arena, surveys.items, true, STYLE_PLAIN);
+        draw_common(view, arena, surveys.items, true, STYLE_DIM);
     }
     LIST_EACH(survey, surveys) {
         view_line(view, STYLE_BOLD, "Environment of %s", survey->pool->config->name);
-        draw_common(view, arena, survey, false);
         draw_varying(view, arena, survey);
+        draw_common(view, arena, survey, false, STYLE_PLAIN);
+        draw_common(view, arena, survey, false, STYLE_DIM);
         HASH_CLEAR(hh, survey->spreads);
     }
 }

@@ -7,5 +7,5 @@
 /* NAME=VALUE, quoted as a shell would need it. `variable` is set. */
 const char *environment_view_assignment(Arena *arena, const Variable *variable);
 
-/* What all workers share, then what each pool's do, then what differs between them. */
+/* What all workers share, then for each pool what differs and what its workers share. */
 void environment_view_draw(View *view, const Plan *plan);

@@ -14,7 +14,7 @@ static const Column share_columns[] = {
     {"CPUS", .right = true},
     {"THREADS", .right = true},
     {"MEMORY", .right = true},
-    {"GPUS", .least = 7, .optional = true},
+    {"GPUS", .least = 8, .optional = true},
     {"OF EACH", .right = true, .optional = true},
     {"PORT", .expendable = 1, .optional = true},
     {"RANK", .expendable = 2, .optional = true},

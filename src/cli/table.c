@@ -11,6 +11,7 @@ typedef struct {
     const char *text; /* clean; NULL while it is empty or holds numbers */
     IntList numbers;
     Style style;
+    bool gathered; /* each of the row's workers has only some of the numbers */
 } Cell;
 
 typedef struct {
@@ -114,22 +115,24 @@ static bool row_continues(const Table *table, const Row *row, const Row *next, b
     return true;
 }
 
-/* The numbers in one column of `count` rows. */
-static IntList gather_numbers(Arena *arena, const Row *rows, int count, int column)
+/* Puts the numbers in one column of `count` rows into the first row's cell. */
+static void gather_numbers(Arena *arena, const Row *rows, int count, int column)
 {
+    Cell *cell = &rows->cells[column];
     IntList all = {0};
     for (const Row *row = rows; row < rows + count; row++) {
         IntList numbers = row->cells[column].numbers;
-        if (row == rows || !int_list_equal(numbers, row[-1].cells[column].numbers))
-            LIST_EACH(number, numbers)
-                LIST_PUSH(arena, &all, *number);
+        if (row > rows && int_list_equal(numbers, row[-1].cells[column].numbers))
+            continue;
+        cell->gathered = row > rows;
+        LIST_EACH(number, numbers)
+            LIST_PUSH(arena, &all, *number);
     }
     int_list_sort(all);
-    IntList distinct = {.items = all.items};
+    cell->numbers = (IntList){.items = all.items};
     LIST_EACH(number, all)
-        if (distinct.count == 0 || *number != distinct.items[distinct.count - 1])
-            distinct.items[distinct.count++] = *number;
-    return distinct;
+        if (number == all.items || *number != all.items[cell->numbers.count - 1])
+            all.items[cell->numbers.count++] = *number;
 }
 
 static RowList fold_rows(const Table *table, RowList rows, bool loosely)
@@ -142,8 +145,7 @@ static RowList fold_rows(const Table *table, RowList rows, bool loosely)
         Row row = rows.items[first];
         row.last = rows.items[end - 1].last;
         for (int column = 1; loosely && column < table->column_count; column++)
-            row.cells[column].numbers =
-                gather_numbers(table->arena, &rows.items[first], end - first, column);
+            gather_numbers(table->arena, &rows.items[first], end - first, column);
         LIST_PUSH(table->arena, &folded, row);
     }
     return folded;
@@ -164,7 +166,8 @@ static void spell_row(const Table *table, const Row *row)
         AUTO_TEXT Text ranges = {0};
         text_add_ranges(&ranges, cell->numbers);
         if (ranges.length > 0)
-            cell->text = arena_copy_string(table->arena, ranges.bytes);
+            cell->text =
+                arena_format(table->arena, "%s%s", cell->gathered ? "in " : "", ranges.bytes);
     }
 }
 

@@ -32,7 +32,7 @@ void table_worker_row(Table *table, const char *pool, int index);
 void table_cell(Table *table, Style style, const char *format, ...) PRINTF_LIKE(3);
 /*
  * A cell of ascending numbers, shown as ranges; they must outlive the table. If the table would
- * be long, rows fold although these cells differ, and show the numbers of all their workers.
+ * be long, rows fold although these cells differ, and show all their numbers: "in 8000-8499".
  */
 void table_numbers(Table *table, IntList numbers);
 void table_number(Table *table, int number);

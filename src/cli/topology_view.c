@@ -90,7 +90,8 @@ static void draw_gpus(const Drawing *drawing, Level *level, LeafList leaves)
         begin_line(drawing, level, named(drawing, gpu->mig ? "MIG on GPU" : "GPU", leaf->ids),
                    gpu->memory, leaf->count);
         table_cell(drawing->table, gpu->busy ? STYLE_WARNING : STYLE_PLAIN, "%s%s%s",
-                   gpu->busy ? "(in use) " : "", gpu->exclusive ? "(exclusive) " : "", *gpu->name ? gpu->name : "-");
+                   gpu->busy ? "(in use) " : "", gpu->exclusive ? "(exclusive) " : "",
+                   *gpu->name ? gpu->name : "-");
         if (drawing->planned)
             add_occupants(drawing, leaf);
         else

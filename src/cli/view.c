@@ -162,7 +162,7 @@ void view_bar(Text *out, double used, double whole, int columns)
     else if (part < 1 && filled == columns)
         filled--;
     for (int column = 0; column < columns; column++)
-        text_add(out, column < filled ? "█" : "░");
+        text_add(out, column < filled ? "■" : "·");
 }
 
 void view_complain(const char *kind, const char *message)

@@ -83,7 +83,7 @@ static void carry_busy_over(const Machine *before, Machine *machine)
 {
     LIST_EACH(gpu, machine->gpus)
         LIST_EACH(earlier, before->gpus)
-            if (string_equal(gpu->uuid, earlier->uuid))
+            if (string_equal(gpu->token, earlier->token))
                 gpu->busy = earlier->busy;
 }
 

@@ -62,7 +62,7 @@ TEST(numbers_are_gathered_only_in_a_long_table)
     AUTO_TABLE Table *many = table_with_ports(500, "ok");
     assert_drawn(many, 0,
                  "WORKER     CPUS  NOTE  PORT\n"
-                 "api:0-499     1  ok    8000-8499\n");
+                 "api:0-499     1  ok    in 8000-8499\n");
 }
 
 TEST(columns_are_cut_before_they_are_dropped)
@@ -120,7 +120,7 @@ TEST(a_bar_is_empty_or_full_only_when_that_is_so)
         view_bar(&bars, loads[at], 100, 4);
         text_add(&bars, " ");
     }
-    assert_string_equal(bars.bytes, "░░░░ █░░░ ██░░ ███░ ████ ████ ");
+    assert_string_equal(bars.bytes, "···· ■··· ■■·· ■■■· ■■■■ ■■■■ ");
 }
 
 static void add_random_text(Text *text, uint64_t *seed)
