@@ -62,9 +62,10 @@ static void note_variable(Arena *arena, Survey *survey, const Variable *variable
         spread->name = variable->name;
         HASH_ADD_KEYPTR(hh, survey->spreads, spread->name, strlen(spread->name), spread);
     }
-    Run *run = spread->runs.items ? &spread->runs.items[spread->runs.count - 1] : NULL;
-    if (run && run->last + 1 == index && string_equal(run->value, shown_value(variable)))
-        run->last = index;
+    int last = spread->runs.count - 1;
+    if (last >= 0 && spread->runs.items[last].last + 1 == index &&
+        string_equal(spread->runs.items[last].value, shown_value(variable)))
+        spread->runs.items[last].last = index;
     else
         LIST_PUSH(arena, &spread->runs, (Run){shown_value(variable), index, index});
 }
