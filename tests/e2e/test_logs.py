@@ -142,3 +142,13 @@ def test_a_planted_link_is_reported_and_not_followed(drover, folder):
     result = drover("run", "-n", 1, "--log-dir", "logs", "--", "echo", "hello")
     assert "main.0.log: it is a link" in result.stderr
     assert victim.read_text() == "mine\n"
+
+
+def test_recent_lines_reach_back_across_a_restart(drover):
+    script = "echo run $DROVER_RESTARTS; exec sleep 99"
+    daemon = drover.start("-n", 1, "--", "sh", "-c", script)
+    daemon.wait_for_output(r"\| run 0")
+    assert_still_supervised(daemon)
+    daemon.wait_for_output(r"\| run 1")
+    assert messages(daemon("logs").stdout) == ["run 0", "run 1"]
+    assert messages(daemon("logs", "-n", 1, "main:0").stdout) == ["run 1"]
