@@ -20,7 +20,7 @@ STANDS_ON = {
     "process": STRUCTS | {"schedule/plan.h", "spawner/protocol.h"},
     "planner": {"config", "machine", "schedule", "process", "control/report.h"},
     "logs": {"config/config.h"},
-    "control": STRUCTS | {"schedule/plan.h"},
+    "control": STRUCTS | {"schedule/plan.h", "supervise/supervisor.h"},
     "daemon": BELOW_DAEMON,
     "cli": BELOW_DAEMON | {"daemon"},
 }

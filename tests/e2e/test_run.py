@@ -85,8 +85,8 @@ def test_each_worker_gets_its_cards(drover, flags, mask, expected):
 
 
 @pytest.mark.parametrize("env", [
-    pytest.param({}, id="absent", marks=pytest.mark.skipif(ctypes.util.find_library("cuda"),
-                                                           reason="this machine has a driver")),
+    pytest.param({}, id="absent", marks=pytest.mark.skipif(
+        bool(ctypes.util.find_library("cuda")), reason="this machine has a libcuda")),
     pytest.param(standin("init=34"), id="stub"),
     pytest.param(standin("init=100"), id="no-cards"),
 ])
@@ -99,7 +99,7 @@ def test_without_gpus_workers_use_cpus_unless_they_need_a_card(drover, env):
 @pytest.mark.parametrize("flags", [[], ["--workers-per-gpu", 2]])
 @pytest.mark.parametrize("driver, cause", [
     ("init=803", "mismatch"), ("init=804", "mismatch"), ("init=999", "nvidia-uvm"),
-    ("hang", "did not answer"), ("crash", "KILL"),
+    ("hang", "did not answer"), ("crash", "crashed"),
 ])
 def test_a_failing_driver_is_an_error_and_never_a_cpu_run(drover, flags, driver, cause):
     timeout = "300ms" if driver == "hang" else None

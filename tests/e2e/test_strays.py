@@ -22,11 +22,6 @@ for number in signal.SIGTERM, signal.SIGHUP, signal.SIGINT:
     signal.signal(number, signal.SIG_IGN)
 lock = open(path)
 fcntl.flock(lock, fcntl.LOCK_SH)
-for _ in range(200 if manner == "chain" else 0):
-    if os.fork():
-        os.wait()
-        os._exit(0)
-    os.setsid()
 print("holding", flush=True)
 while os.path.exists(path):
     if manner != "hop":
@@ -43,7 +38,7 @@ ESCAPES = {
     "setsid": f"setsid --fork {RUN_HELPER} stay",
     "env-i": f"env -i setsid --fork {RUN_HELPER} stay",
     "su": f'su nobody -s /bin/sh -c "setsid --fork {RUN_HELPER} stay"',
-    "chain": f"{RUN_HELPER} chain",
+    "chain": f"flock --shared lock.0 {'setsid --fork --wait ' * 200}{RUN_HELPER} stay",
     "fork-and-exit": f"{RUN_HELPER} hop",
 }
 
