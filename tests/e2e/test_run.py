@@ -1,6 +1,5 @@
 """`drover run`: what workers get, restarts, stops, signals and exit codes."""
 
-import ctypes.util
 import os
 import re
 import signal
@@ -63,6 +62,7 @@ def test_workers_start_with_clean_descriptors_and_signals(drover):
 
 # GPUs
 
+HAS_DRIVER = Path("/dev/nvidiactl").exists()
 PRINT_CARD = shell("echo card $CUDA_VISIBLE_DEVICES")
 
 
@@ -85,8 +85,7 @@ def test_each_worker_gets_its_cards(drover, flags, mask, expected):
 
 
 @pytest.mark.parametrize("env", [
-    pytest.param({}, id="absent", marks=pytest.mark.skipif(
-        bool(ctypes.util.find_library("cuda")), reason="this machine has a libcuda")),
+    pytest.param({}, id="absent", marks=pytest.mark.skipif(HAS_DRIVER, reason="has a real driver")),
     pytest.param(standin("init=34"), id="stub"),
     pytest.param(standin("init=100"), id="no-cards"),
 ])
