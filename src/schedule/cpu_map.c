@@ -16,12 +16,17 @@ static void rewind_cursors(CpuNode *node)
         node->cursors[grain] = node->first;
 }
 
-static void add_cpu(CpuMap *map, int id, int core_end)
+static IntList list_positions(const CpuMap *map)
 {
-    while (map->positions.count <= id)
-        LIST_PUSH(map->scratch, &map->positions, -1);
-    map->positions.items[id] = map->cpus.count;
-    LIST_PUSH(map->scratch, &map->cpus, (Cpu){id, map->nodes.count, core_end, CPU_WHOLE, 0});
+    int count = 0;
+    LIST_EACH(cpu, map->cpus)
+        count = MAX(count, cpu->id + 1);
+    IntList positions = {ARENA_NEW(map->scratch, int, (size_t)count), count, count};
+    for (int id = 0; id < count; id++)
+        positions.items[id] = -1;
+    LIST_EACH(cpu, map->cpus)
+        positions.items[cpu->id] = (int)(cpu - map->cpus.items);
+    return positions;
 }
 
 CpuMap cpu_map_open(Arena *arena, const Machine *machine)
@@ -32,7 +37,8 @@ CpuMap cpu_map_open(Arena *arena, const Machine *machine)
         LIST_EACH(core, node->cores) {
             int core_end = map.cpus.count + core->count;
             LIST_EACH(id, *core)
-                add_cpu(&map, *id, core_end);
+                LIST_PUSH(map.scratch, &map.cpus,
+                          (Cpu){*id, map.nodes.count, core_end, CPU_WHOLE, 0});
         }
         added.end = map.cpus.count;
         added.room = (added.end - added.first) * CPU_WHOLE;
@@ -41,6 +47,7 @@ CpuMap cpu_map_open(Arena *arena, const Machine *machine)
             LIST_PUSH(map.scratch, &map.nodes, added);
         map.memory_nodes += node->memory > 0;
     }
+    map.positions = list_positions(&map);
     return map;
 }
 

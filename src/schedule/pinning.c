@@ -94,7 +94,7 @@ static void add_wishes(const Pinning *pinning, WishList *wishes, Slot *slot, Mil
     MilliCpus unit = weight % CPU_WHOLE ? 1 : CPU_WHOLE;
     LIST_EACH(seat, slot->seats) {
         int id = seat_node(pinning->allotment, seat);
-        if (id < 0)
+        if (id < 0 || cards == 0)
             continue;
         Wish wish = {slot, cpu_map_nearest(pinning->map, id), howmany(weight / unit, cards) * unit};
         weight -= wish.wanted;

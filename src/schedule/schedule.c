@@ -62,25 +62,18 @@ static PoolPlan describe_pool(const Plan *plan, const ScheduleInput *input,
     };
 }
 
-static bool write_pools(Plan *plan, const ScheduleInput *input, Allotment *allotment, Error *error)
+static void write_pools(Plan *plan, const ScheduleInput *input, Allotment *allotment)
 {
-    if (allotment->workers > LIMIT_WORKERS)
-        return error_set(error, STATUS_USAGE,
-                         "the pools come to more than %d workers, the most that drover runs; "
-                         "state fewer `workers`, or larger requests",
-                         LIMIT_WORKERS);
     LIST_EACH(pool, allotment->pools) {
         LIST_PUSH(plan->arena, &plan->pools, describe_pool(plan, input, allotment, pool));
         plan->fits &= pool->missing.count == 0;
     }
     CpuMap map = cpu_map_open(plan->arena, plan->machine);
     pinning_assign(allotment, &map);
-    bool written = true;
-    for (int i = 0; written && i < plan->pools.count; i++)
-        written = workers_write(allotment, &allotment->pools.items[i], &map, &plan->pools.items[i],
-                                &plan->warnings, error);
+    for (int i = 0; i < plan->pools.count; i++)
+        workers_write(allotment, &allotment->pools.items[i], &map, &plan->pools.items[i],
+                      &plan->warnings);
     cpu_map_close(&map);
-    return written;
 }
 
 static ScheduleNeeds list_needs(const Allotment *allotment)
@@ -95,6 +88,26 @@ static ScheduleNeeds list_needs(const Allotment *allotment)
             LIST_PUSH(allotment->arena, &needs.strategies, i);
     }
     return needs;
+}
+
+static bool complete_plan(Plan *plan, const ScheduleInput *input, Allotment *allotment,
+                          ScheduleNeeds *needs, Error *error)
+{
+    *needs = (ScheduleNeeds){0};
+    if (allotment->workers > LIMIT_WORKERS)
+        return error_set(error, STATUS_USAGE,
+                         "the pools come to more than %d workers, the most that drover runs; "
+                         "state fewer `workers`, or larger requests",
+                         LIMIT_WORKERS);
+    write_pools(plan, input, allotment);
+    *needs = list_needs(allotment);
+    /* A draft's counts, and so its ports, may still change. */
+    if (needs->env_files.count > 0 || needs->strategies.count > 0)
+        return true;
+    LIST_EACH(pool, plan->pools)
+        if (!check_ports(plan, pool, error))
+            return false;
+    return true;
 }
 
 static Plan *new_plan(const ScheduleInput *input)
@@ -116,18 +129,11 @@ const Plan *schedule(const ScheduleInput *input, ScheduleNeeds *needs, Error *er
     plan->capacity = usable.capacity;
     Layers *layers = layers_open(plan->arena, input);
     Allotment *allotment = allotment_make(plan->arena, input, &usable, layers);
-    bool sound = write_pools(plan, input, allotment, error);
-    *needs = list_needs(allotment);
-    /* What a draft gets wrong, the files and answers still to come may put right. */
-    bool draft = needs->env_files.count > 0 || needs->strategies.count > 0;
-    LIST_EACH(pool, plan->pools)
-        sound = sound && check_ports(plan, pool, error);
-    sound |= draft && allotment->workers <= LIMIT_WORKERS;
+    bool sound = complete_plan(plan, input, allotment, needs, error);
     allotment_free(allotment);
     layers_close(layers);
     if (sound)
         return plan;
-    *needs = (ScheduleNeeds){0};
     arena_release(plan->arena);
     return NULL;
 }

@@ -48,21 +48,12 @@ static StringList fill_command(Writer *writer, const Command *command, StringLis
     return arguments;
 }
 
-static bool write_command(Writer *writer, bool with_gpu, WorkerPlan *worker, Error *error)
+static StringList choose_command(Writer *writer, bool with_gpu)
 {
     const PoolConfig *config = writer->pool->config;
     const Command *own = with_gpu ? &config->with_gpu.command : &config->without_gpu.command;
-    const Command *other = with_gpu ? &config->without_gpu.command : &config->with_gpu.command;
-    const Command *command = is_set(own) ? own : &config->command;
-    /* A pool with no command at all describes the slots of a batch. */
-    if (!is_set(command) && is_set(other))
-        return error_set(error, STATUS_USAGE,
-                         "pool %s: worker %d has %s GPU here, and there is no command for that "
-                         "case; add `command` to the pool or to its `%s`",
-                         config->name, worker->index, with_gpu ? "a" : "no",
-                         with_gpu ? "with_gpu" : "without_gpu");
-    worker->command = fill_command(writer, command, &writer->shared_commands[with_gpu]);
-    return true;
+    return fill_command(writer, is_set(own) ? own : &config->command,
+                        &writer->shared_commands[with_gpu]);
 }
 
 static Probe fill_probe(Writer *writer, Probe probe)
@@ -145,10 +136,11 @@ static void set_placeholders(Placeholders *placeholders, const WorkerPlan *worke
     placeholders->values[PLACEHOLDER_GPU_FRACTION] = worker->gpu_share;
 }
 
-static bool write_worker(Writer *writer, int index, WorkerPlan *worker, Error *error)
+static const WorkerPlan *write_worker(Writer *writer, int index)
 {
     const Pool *pool = writer->pool;
     const Slot *slot = &pool->slots.items[index];
+    WorkerPlan *worker = ARENA_NEW(writer->arena, WorkerPlan, 1);
     worker->pool = writer->plan;
     worker->index = index;
     worker->rank =
@@ -158,6 +150,7 @@ static bool write_worker(Writer *writer, int index, WorkerPlan *worker, Error *e
     LayerKey key = {pool->config, pool->input.strategy_answer, index, slot->with_gpu,
                     &writer->placeholders};
     worker->env = variables_write(writer->variables, worker, computed_mask(writer, slot), &key);
+    worker->command = choose_command(writer, slot->with_gpu);
     worker->ready = fill_probe(writer, pool->config->ready);
     worker->health = fill_probe(writer, pool->config->health);
 
@@ -165,7 +158,7 @@ static bool write_worker(Writer *writer, int index, WorkerPlan *worker, Error *e
     writer->mask_came_late |= mask && !string_equal(mask->value, slot->mask.text);
     if (!writer->unknown_card)
         writer->unknown_card = slot->mask.unknown;
-    return write_command(writer, slot->with_gpu, worker, error);
+    return worker;
 }
 
 static void add_warnings(const Writer *writer, StringList *warnings)
@@ -194,7 +187,7 @@ static void add_warnings(const Writer *writer, StringList *warnings)
                 arena_format(writer->arena, "pool %s: %s", pool->config->name, cases[i].text));
 }
 
-static bool write_all(Writer *writer, Error *error)
+static void write_all(Writer *writer)
 {
     const Pool *pool = writer->pool;
     WorkerPlanList *workers = &writer->plan->workers;
@@ -204,17 +197,12 @@ static bool write_all(Writer *writer, Error *error)
         arena_hold(writer->arena, pool->previous.items[index]->pool->plan->arena);
         workers->items[workers->count++] = pool->previous.items[index];
     }
-    while (workers->count < pool->slots.count) {
-        WorkerPlan *worker = ARENA_NEW(writer->arena, WorkerPlan, 1);
-        if (!write_worker(writer, workers->count, worker, error))
-            return false;
-        workers->items[workers->count++] = worker;
-    }
-    return true;
+    for (int index = pool->kept; index < pool->slots.count; index++)
+        workers->items[workers->count++] = write_worker(writer, index);
 }
 
-bool workers_write(const Allotment *allotment, const Pool *pool, CpuMap *map, PoolPlan *pool_plan,
-                   StringList *warnings, Error *error)
+void workers_write(const Allotment *allotment, const Pool *pool, CpuMap *map, PoolPlan *pool_plan,
+                   StringList *warnings)
 {
     const PoolConfig *config = pool->config;
     Writer writer = {allotment->arena,
@@ -225,12 +213,11 @@ bool workers_write(const Allotment *allotment, const Pool *pool, CpuMap *map, Po
                      .placeholders = placeholders_for_pool(config->name, pool_plan->wanted)};
     pool_plan->preempt_check = fill_command(&writer, &config->preempt_check, &(StringList){0});
     if (pool->missing.count > 0)
-        return true;
+        return;
     writer.placeholders.met_unknown = false;
     writer.gang_mask = config->gang ? find_gang_mask(allotment, pool) : NULL;
     writer.variables = variables_open(allotment->arena, allotment->layers, pool_plan);
-    bool written = write_all(&writer, error);
+    write_all(&writer);
     variables_close(writer.variables);
     add_warnings(&writer, warnings);
-    return written;
 }

@@ -3,6 +3,6 @@
 
 #include "pinning.h"
 
-/* Fills in the workers of `pool_plan`, and adds to the plan's warnings. Fails with STATUS_USAGE. */
-bool workers_write(const Allotment *allotment, const Pool *pool, CpuMap *map, PoolPlan *pool_plan,
-                   StringList *warnings, Error *error);
+/* Fills in the workers of `pool_plan`, and adds to the plan's warnings. */
+void workers_write(const Allotment *allotment, const Pool *pool, CpuMap *map, PoolPlan *pool_plan,
+                   StringList *warnings);
