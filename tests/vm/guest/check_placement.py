@@ -70,7 +70,9 @@ def test_in_a_cpuset(drover):
     cpuset = ["systemd-run", "-q", "--scope", "-pAllowedCPUs=5-7", "-pAllowedMemoryNodes=1"]
     _, workers = start(drover, "--pin", "cores", prefix=cpuset)
     assert sorted(worker["cpu_list"] for worker in workers) == [[5], [6], [7]]
-    assert_prefer_their_nodes(workers)
+    assert [worker["nodes"] for worker in workers] == [[1]] * 3
+    # With one node to take memory from, a policy would change nothing.
+    assert [memory_policy(worker["pid"]) for worker in workers] == [("default", [])] * 3
 
 
 def test_in_a_cpuset_that_allows_only_the_other_nodes_memory(drover):
@@ -100,4 +102,4 @@ def test_workers_start_where_the_memory_policy_calls_are_refused(drover):
     result = drover("run", "-n", 2, "--numa-memory", "bind", "--log-format", "raw", "--", "grep",
                     "Cpus_allowed_list", "/proc/self/status", prefix=filtered)
     assert sorted(line.split()[1] for line in result.stdout.splitlines()) == ["0-3", "4-7"]
-    assert result.stderr.count("memory policy") == 1
+    assert result.stderr.count("memory policies are refused") == 1
