@@ -136,6 +136,8 @@ static void admit_gang(Pool *pool)
         return;
     LIST_EACH(slot, pool->slots) {
         if (worker_is_wanted((*slot)->worker)) {
+            /* Ranks that a scale has added must agree with the others on the restart count. */
+            (*slot)->restarts = pool->slots.items[0]->restarts;
             worker_input((*slot)->worker, INPUT_START, NULL);
             worker_input((*slot)->worker, INPUT_ADMIT, NULL);
         }

@@ -5,9 +5,9 @@ typedef struct {
     Pool *pool;
     const PoolPlan *plan; /* NULL: the pool is removed */
     int size;
-    bool forced; /* its workers are replaced even if their plans are the same */
-    bool grows;  /* it has new or changed workers */
-    bool ordered;
+    bool forced;        /* its workers are replaced even if their plans are the same */
+    bool grows;         /* it has new or changed workers */
+    bool grown, shrunk; /* those changes are in the list */
 } Goal;
 
 typedef LIST(Goal) Goals;
@@ -63,19 +63,24 @@ static bool shrinks_first(const Goal *goal, Goals goals)
     return false;
 }
 
-static void add_removals(Goals goals, bool early)
+/* Once the pools that come after it have had theirs. */
+static void add_removal(Goal *goal, Goals goals, bool early)
 {
-    LIST_EACH(goal, goals)
-        if (!moves_as_one(goal) && shrinks_first(goal, goals) == early)
-            add_wave(goal, goal->size, goal->pool->size);
+    if (goal->shrunk || moves_as_one(goal) || shrinks_first(goal, goals) != early)
+        return;
+    goal->shrunk = true;
+    LIST_EACH(other, goals)
+        if (string_list_contains(other->pool->plan->config->after, goal->pool->name))
+            add_removal(other, goals, early);
+    add_wave(goal, goal->size, goal->pool->size);
 }
 
 /* After the pools that it comes after. */
 static void add_growth(Goal *goal, Goals goals)
 {
-    if (goal->ordered || !goal->plan)
+    if (goal->grown || !goal->plan)
         return;
-    goal->ordered = true;
+    goal->grown = true;
     LIST_EACH(other, goals)
         if (string_list_contains(goal->plan->config->after, other->pool->name))
             add_growth(other, goals);
@@ -119,10 +124,12 @@ void changes_to_plan(Supervisor *supervisor, const Task *task)
     DL_FOREACH(supervisor->pools, pool)
         if (!config_pool(plan->config, pool->name))
             LIST_PUSH(arena, &goals, (Goal){.pool = pool});
-    add_removals(goals, true);
+    LIST_EACH(goal, goals)
+        add_removal(goal, goals, true);
     LIST_EACH(goal, goals)
         add_growth(goal, goals);
-    add_removals(goals, false);
+    LIST_EACH(goal, goals)
+        add_removal(goal, goals, false);
 }
 
 void changes_to_renew(Pool *pool, int index)
@@ -144,8 +151,7 @@ static void add_undoing(Rollout *rollout, ChangeList *back, Change change, int w
     LIST_PUSH(rollout->arena, back, change);
 }
 
-/* First the wave under way and the workers that made room for it; then the other waves, last first.
- */
+/* First the wave under way and the workers that made room for it; then the others, last first. */
 void changes_reverse(Supervisor *supervisor)
 {
     Rollout *rollout = &supervisor->rollout;

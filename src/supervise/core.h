@@ -208,8 +208,10 @@ Worker *pool_take_aged(Pool *pool);
 void gang_notice_failure(Worker *worker);
 void gang_end_grace(Pool *pool);
 void gang_reset(Pool *pool);
+/* Whether it has failed, and only trees that have outlived KILL keep it from its verdict. */
+bool gang_is_stuck(const Pool *pool);
 /* When the last tree of a generation has gone. */
-void gang_conclude(Pool *pool, const Worker *last);
+void gang_conclude(Pool *pool, Worker *last);
 
 /* changes.c */
 /* The changes that lead to the rollout's plan. */

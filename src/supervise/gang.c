@@ -27,6 +27,11 @@ void gang_reset(Pool *pool)
     timer_clear(pool->supervisor, &pool->gang.timer);
 }
 
+bool gang_is_stuck(const Pool *pool)
+{
+    return pool->gang.phase == GANG_DRAINING && pool->stuck > 0 && pool_trees(pool) == pool->stuck;
+}
+
 static void describe_failures(const Pool *pool, Text *out)
 {
     text_add(out, "the gang failed; its failed ranks, in order:");
@@ -59,7 +64,7 @@ static void pass_verdict(Pool *pool, const Worker *decider)
         shutdown_begin(pool->supervisor, verdict.status, NULL);
 }
 
-void gang_conclude(Pool *pool, const Worker *last)
+void gang_conclude(Pool *pool, Worker *last)
 {
     bool failed = pool->gang.failed.count > 0;
     const Worker *decider = failed ? pool->slots.items[pool->gang.failed.items[0]]->worker : last;
@@ -69,6 +74,11 @@ void gang_conclude(Pool *pool, const Worker *last)
         note(pool->supervisor, pool, -1, "%s", text_string(&report));
     }
     gang_reset(pool);
-    if (worker_is_wanted(decider) && (failed || has_finished(pool)))
+    if (worker_is_wanted(decider) && (failed || has_finished(pool))) {
         pass_verdict(pool, decider);
+    } else if (last->state > WORKER_STOPPED) {
+        /* A stop or a rollout has cut this generation short, so it has not given up. */
+        worker_enter(last, WORKER_STOPPED);
+        worker_sync(last);
+    }
 }

@@ -1,5 +1,4 @@
-/* Carries out a list of changes, a wave at a time, and turns back at a new worker's first failure.
- */
+/* Carries out a list of changes, a wave at a time, and turns back when a new worker fails. */
 #include "core.h"
 
 #define WAVE_EACH(change, rollout)                                           \
@@ -85,12 +84,12 @@ static void begin_change(Supervisor *supervisor, const Change *change)
 {
     Slot *slot = pool_slot(change->pool, change->index);
     slot->vacated = change->kind == CHANGE_REMOVE;
-    if (change->kind == CHANGE_ADD)
-        slot->stopped_by_hand = slot->pool->stopped_by_hand;
     if (change->kind == CHANGE_REVERT)
         seat(slot, slot->previous);
     if (change->kind != CHANGE_ADD && change->kind != CHANGE_REPLACE)
         return;
+    if (change->kind == CHANGE_ADD || change->plan->pool->config->gang)
+        slot->stopped_by_hand = slot->pool->stopped_by_hand;
     seat(slot, worker_new(slot, change->plan));
     slot->worker->trial = is_watched(supervisor) ? TRIAL_PROVING : TRIAL_NONE;
     slot->worker->must_stay =
@@ -206,8 +205,9 @@ static bool has_proved(Supervisor *supervisor, const Change *change)
         worker->trial == TRIAL_PASSED)
         return true;
     /* On the way back each worker gets one try; after that its restart policy takes over. */
-    if (rollout->returning && (slot->ended_in > rollout->began_in || worker->stuck ||
-                               worker->state == WORKER_BACKOFF || worker->state > WORKER_STOPPED))
+    if (rollout->returning &&
+        (slot->ended_in > rollout->began_in || worker->stuck || gang_is_stuck(slot->pool) ||
+         worker->state == WORKER_BACKOFF || worker->state > WORKER_STOPPED))
         return true;
     if (worker->state == WORKER_WAITING)
         return pass_over(supervisor, worker);
@@ -306,6 +306,7 @@ void rollout_end(Supervisor *supervisor)
         }
     }
     timer_clear(supervisor, &rollout->timer);
+    ledger_set_capacity(supervisor->ledger, supervisor->capacity.claims);
     arena_release(rollout->capacity.arena);
     arena_release(rollout->arena);
     free(rollout->failure);

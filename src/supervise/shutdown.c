@@ -84,8 +84,7 @@ static bool is_over(const Pool *pool)
     return !pool->stopped_by_hand;
 }
 
-/* With the status of the first worker to give up. Not if one was stopped by hand, or there is none.
- */
+/* With the status of the first worker to give up. Not while one is stopped, or there is none. */
 static void end_if_over(Supervisor *supervisor)
 {
     const Pool *pool;
@@ -110,13 +109,17 @@ static void end_if_over(Supervisor *supervisor)
 }
 
 /* Across nodes, the engine that runs drover has to start the whole job again. */
-static void end_if_preempted(Supervisor *supervisor)
+static void end_if_interrupted(Supervisor *supervisor)
 {
     const Pool *pool;
-    DL_FOREACH(supervisor->pools, pool)
-        if (pool->preempted && pool->plan->rendezvous.nodes > 1 && pool->waiting &&
-            pool_trees(pool) == pool->stuck)
+    DL_FOREACH(supervisor->pools, pool) {
+        if (pool->plan->rendezvous.nodes <= 1 || pool_trees(pool) > pool->stuck)
+            continue;
+        if (pool->preempted && (pool->waiting || pool->stuck))
             shutdown_begin(supervisor, STATUS_PREEMPTED, NULL);
+        else if (gang_is_stuck(pool))
+            shutdown_begin(supervisor, STATUS_FAILED, NULL);
+    }
 }
 
 void shutdown_settle(Supervisor *supervisor)
@@ -125,7 +128,7 @@ void shutdown_settle(Supervisor *supervisor)
         close_pools(supervisor);
         return;
     }
-    end_if_preempted(supervisor);
+    end_if_interrupted(supervisor);
     if (supervisor->tasks.count == 0 && !supervisor->unsettled)
         end_if_over(supervisor);
 }

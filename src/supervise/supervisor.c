@@ -40,6 +40,9 @@ static void on_preempted(Supervisor *supervisor, const Event *event)
     Pool *pool = pool_named(supervisor, event->text);
     if (!pool || pool->preempted == event->flag)
         return;
+    /* The other nodes cannot take this one back. */
+    if (pool->preempted && pool->plan->rendezvous.nodes > 1)
+        return;
     pool->preempted = event->flag;
     note(supervisor, pool, -1, "%s", pool->preempted ? "preempted" : "the preemption is over");
     pool_sync(pool);
@@ -90,7 +93,8 @@ static void settle_pools(Supervisor *supervisor)
     Pool *pool, *next;
     DL_FOREACH_SAFE(supervisor->pools, pool, next) {
         admission_settle(pool, room_changed);
-        if (!supervisor->rollout.active)
+        /* A shutdown can cut a rollout short, and leave slots in use beyond a pool's size. */
+        if (!supervisor->rollout.active && !supervisor->stopping)
             pool_tidy(pool);
     }
 }

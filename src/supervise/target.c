@@ -19,12 +19,19 @@ Pool *supervisor_find(const Supervisor *supervisor, const char *name, int index,
     return NULL;
 }
 
+/* By its last good definition, or by the one that it is rolling to. */
+static bool is_gang(const Pool *pool)
+{
+    return pool->plan->config->gang ||
+           (pool->slots.count > 0 && worker_config(pool->slots.items[0]->worker)->gang);
+}
+
 static bool suits(const Pool *pool, const Task *task, Error *error)
 {
     bool starts = task->kind == TASK_START || task->kind == TASK_RESTART;
     if (task->kind == TASK_SIGNAL || task->kind == TASK_RECYCLE)
         return true;
-    if (task->index >= 0 && pool->plan->config->gang)
+    if (task->index >= 0 && is_gang(pool))
         return error_set(error, STATUS_USAGE,
                          "%s is a gang, which starts and stops as one; name it without an index",
                          pool->name);
@@ -188,6 +195,8 @@ static bool has_started(const Slot *slot, const Waiter *waiter, Text *trouble)
         slot_describe_failure(culprit(slot), trouble);
     else if (worker->stuck)
         text_add(&state, "is stuck: it has outlived KILL");
+    else if (gang_is_stuck(slot->pool))
+        text_add(&state, "cannot start, as another rank is stuck");
     else if (worker->state == WORKER_WAITING && nothing_moves(supervisor))
         worker_describe_wait(worker, &state);
     else

@@ -57,6 +57,10 @@ static void finish(Supervisor *supervisor, int status, const char *outcome)
         note(supervisor, NULL, -1, "%s", text_string(&text));
     if (supervisor->rollout.active)
         rollout_end(supervisor);
+    /* Stopped workers that a failed restart did not reach start as they were. */
+    Pool *pool = pool_named(supervisor, task.pool);
+    if (pool && task.kind == TASK_RESTART)
+        pool_sync(pool);
     if (supervisor->task_begun && supervisor->plan)
         act(supervisor, (Action){.kind = ACTION_SETTLED, .number = (int)task.kind});
     answer(supervisor, task.client, status, text_string(&text));
@@ -141,8 +145,6 @@ static void begin(Supervisor *supervisor, const Task *task)
         return;
     }
     supervisor->task_begun = true;
-    if (task->kind == TASK_RESTART)
-        target_release(pool, task->index);
     if (task->index >= 0) {
         rollout_begin(supervisor, NULL);
         changes_to_renew(pool, task->index);
@@ -214,6 +216,9 @@ void task_accept(Supervisor *supervisor, const Task *task)
         target_carry_out(supervisor, &accepted);
         return;
     }
+    /* Now and not in its turn, so that a later `stop` has the last word. */
+    if (task->kind == TASK_RESTART)
+        target_release(pool_named(supervisor, task->pool), task->index);
     if (supervisor->tasks.count > 0 && accepted.client)
         act(supervisor, (Action){.kind = ACTION_PROGRESS,
                                  .client = accepted.client,

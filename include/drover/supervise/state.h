@@ -39,8 +39,7 @@ typedef struct {
     TimerKind kind;
 } Timer;
 
-/* A new worker in a rollout has to prove itself, and until the end its failure halts the rollout.
- */
+/* A rollout's new worker has to prove itself, and until the end its failure halts the rollout. */
 typedef enum { TRIAL_NONE, TRIAL_PROVING, TRIAL_PASSED } Trial;
 
 typedef struct Supervisor Supervisor;
