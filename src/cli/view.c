@@ -127,12 +127,13 @@ static void wrap_word(Wrapping *wrapping, const char *clean)
     wrapping->column += display_width(clean) + 1;
 }
 
-void view_words(View *view, const char *lead, Style style, StringList words)
+static void wrap_words(View *view, Style lead_style, const char *lead, Style style,
+                       StringList words)
 {
     Wrapping wrapping = {view, style, .limit = view->columns ? view->columns : UNLIMITED_WRAP};
     AUTO_TEXT Text clean = {0};
     display_clean(&clean, lead, strlen(lead));
-    view_add_cut(view, lead[strspn(lead, " ")] ? STYLE_BOLD : STYLE_PLAIN, text_string(&clean),
+    view_add_cut(view, lead[strspn(lead, " ")] ? lead_style : STYLE_PLAIN, text_string(&clean),
                  wrapping.limit);
     wrapping.column = display_width(text_string(&clean));
     wrapping.indent = wrapping.column <= wrapping.limit / 2 ? wrapping.column : 4;
@@ -144,13 +145,29 @@ void view_words(View *view, const char *lead, Style style, StringList words)
     view_end_line(view);
 }
 
-void view_sentence(View *view, const char *lead, Style style, const char *sentence)
+void view_words(View *view, const char *lead, Style style, StringList words)
 {
-    AUTO_ARENA Arena *arena = arena_new();
+    wrap_words(view, STYLE_BOLD, lead, style, words);
+}
+
+static StringList split_words(Arena *arena, const char *sentence)
+{
     StringList words = {0};
     for (char *rest = arena_copy_string(arena, sentence); rest;)
         LIST_PUSH(arena, &words, strsep(&rest, " "));
-    view_words(view, lead, style, words);
+    return words;
+}
+
+void view_sentence(View *view, const char *lead, Style style, const char *sentence)
+{
+    AUTO_ARENA Arena *arena = arena_new();
+    view_words(view, lead, style, split_words(arena, sentence));
+}
+
+void view_verdict(View *view, Style style, const char *lead, const char *sentence)
+{
+    AUTO_ARENA Arena *arena = arena_new();
+    wrap_words(view, style, lead, STYLE_PLAIN, split_words(arena, sentence));
 }
 
 void view_bar(Text *out, double used, double whole, int columns)

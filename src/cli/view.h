@@ -45,6 +45,8 @@ void view_line(View *view, Style style, const char *format, ...) PRINTF_LIKE(3);
 void view_words(View *view, const char *lead, Style style, StringList words);
 /* The same for a sentence, which may be wrapped at any space. */
 void view_sentence(View *view, const char *lead, Style style, const char *sentence);
+/* A plain sentence after a lead in that style. */
+void view_verdict(View *view, Style style, const char *lead, const char *sentence);
 
 /* A bar of `columns` for `used` out of `whole`. It is empty or full only if that is exact. */
 void view_bar(Text *out, double used, double whole, int columns);

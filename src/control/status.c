@@ -63,10 +63,47 @@ static void open_worker(Text *out)
     open_element(out, out->bytes[out->length - 1] == '[');
 }
 
+/* What a table needs. On a large machine the CPU list alone would be most of the report. */
+static void add_brief_members(Text *out, const WorkerPlan *plan)
+{
+    member_string(out, "pool", plan->pool->config->name);
+    member_number(out, "index", plan->index);
+    member_literal(out, "cpus", quantity_cpus(plan->cpus).text);
+    member_size(out, "memory", plan->memory);
+    if (plan->gpus.count == 0)
+        return;
+    member_literal(out, "gpus", "[");
+    LIST_EACH(gpu, plan->gpus) {
+        add_separator(out);
+        add_number(out, (*gpu)->index);
+    }
+    text_add(out, "]");
+    member_literal(out, "gpu_fraction", quantity_gpus(plan->gpu_share).text);
+}
+
+/* Where to ask NVML about the worker, and what to hold the answer against. */
+static void add_card_members(Text *out, const WorkerPlan *plan)
+{
+    Bytes stated = plan->pool->config->request.gpu_memory, memory = 0;
+    member_literal(out, "gpu_uuids", "[");
+    LIST_EACH(gpu, plan->gpus) {
+        add_separator(out);
+        add_string(out, (*gpu)->uuid);
+        memory += stated ? stated : (Bytes)((double)plan->gpu_share / GPU_WHOLE * (*gpu)->memory);
+    }
+    text_add(out, "]");
+    member_size(out, "gpu_memory", memory);
+}
+
 static void add_worker(Text *out, const Worker *worker, const StatusQuery *query)
 {
     open_worker(out);
-    report_worker_members(out, worker->plan, query->detail);
+    if (query->detail)
+        report_worker_members(out, worker->plan, true);
+    else
+        add_brief_members(out, worker->plan);
+    if (worker->plan->gpus.count > 0)
+        add_card_members(out, worker->plan);
     if (worker->plan->pool->config->memory_limit)
         member_number(out, "memory_limit", worker->plan->pool->config->memory_limit);
     member_string(out, "state", worker_state_name(worker->state));

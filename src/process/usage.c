@@ -50,6 +50,57 @@ void usage_list_tree(int keeper, IntList *pids)
         list_children(pids->items[next], pids);
 }
 
+/* Fields of /proc/PID/stat, numbered as in proc(5). */
+enum { STAT_PARENT = 4, STAT_USER = 14, STAT_CHILDREN_USER = 16, STAT_THREADS = 20, STAT_RSS = 24 };
+
+static bool read_stat(Text *buffer, int pid, int64_t fields[STAT_RSS + 1])
+{
+    /* The name may hold anything; after it come the state's letter and then numbers. */
+    char *rest = strrchr(read_proc(buffer, pid, "stat"), ')');
+    if (!rest)
+        return false;
+    rest += strlen(") S");
+    for (int field = STAT_PARENT; field <= STAT_RSS; field++)
+        fields[field] = strtoll(rest, &rest, 10);
+    return true;
+}
+
+/* System time follows user time. */
+static Millis cpu_time(const int64_t *user)
+{
+    return (user[0] + user[1]) * 1000 / sysconf(_SC_CLK_TCK);
+}
+
+static void list_children_of(int pid, int64_t threads, IntList *pids)
+{
+    char only[16];
+    snprintf(only, sizeof only, "%d", pid);
+    if (threads == 1)
+        list_thread_children(pid, only, pids);
+    else
+        list_children(pid, pids);
+}
+
+Usage usage_measure(int keeper, IntList *pids)
+{
+    AUTO_TEXT Text buffer = {0};
+    int64_t fields[STAT_RSS + 1];
+    pids->count = 0;
+    if (!read_stat(&buffer, keeper, fields))
+        return (Usage){0};
+    Usage usage = {.known = true, .kept = cpu_time(&fields[STAT_CHILDREN_USER])};
+    list_children_of(keeper, fields[STAT_THREADS], pids);
+    /* Parents come first: a child's time passes to its parent only as the child vanishes. */
+    for (int next = 0; next < pids->count && next < TREE_LIMIT; next++) {
+        if (!read_stat(&buffer, pids->items[next], fields))
+            continue;
+        usage.cpu += cpu_time(&fields[STAT_USER]) + cpu_time(&fields[STAT_CHILDREN_USER]);
+        usage.resident += fields[STAT_RSS] * sysconf(_SC_PAGESIZE);
+        list_children_of(pids->items[next], fields[STAT_THREADS], pids);
+    }
+    return usage;
+}
+
 static Bytes resident(int pid, Text *buffer)
 {
     const char *pages = strchr(read_proc(buffer, pid, "statm"), ' ');

@@ -4,6 +4,19 @@
 #include "drover/base/list.h"
 #include "drover/base/quantity.h"
 
+typedef struct {
+    bool known;  /* false if the keeper has gone, or /proc hides it */
+    Millis cpu;  /* of the tree's processes, and of the children that they have waited for */
+    Millis kept; /* CPU time of all that the keeper has waited for, in earlier trees too */
+    Bytes resident;
+} Usage;
+
+/*
+ * Measures all that descends from the keeper, and puts its pids in `pids` (on the heap), in place
+ * of what was there. A process that ends meanwhile may be missed, but never counts twice.
+ */
+Usage usage_measure(int keeper, IntList *pids);
+
 /* Appends the pids of all that descends from the keeper. The items are on the heap. */
 void usage_list_tree(int keeper, IntList *pids);
 
