@@ -14,13 +14,12 @@ static bool starts_with(const char *text, size_t length, const char *mark)
 }
 
 static bool refuse_encoding(const char *text, size_t length, size_t offset, const char *origin,
-                            Error *error)
+                            int line, Error *error)
 {
     if (starts_with(text, length, "\xFF\xFE") || starts_with(text, length, "\xFE\xFF") ||
-        (offset < 2 && text[offset] == '\0'))
+        (line == 1 && offset < 2 && text[offset] == '\0'))
         return error_set(error, STATUS_USAGE,
                          "%s: this looks like UTF-16 or UTF-32 text; save it as UTF-8", origin);
-    int line = 1;
     for (size_t i = 0; i < offset; i++)
         line += text[i] == '\n';
     return error_set(error, STATUS_USAGE, "%s:%d: %s; save it as plain UTF-8 text", origin, line,
@@ -28,17 +27,27 @@ static bool refuse_encoding(const char *text, size_t length, size_t offset, cons
                                   : "this line has a NUL byte");
 }
 
-bool input_accept(const char **text, size_t *length, const char *origin, Error *error)
+size_t input_bom_length(const char *text, size_t length)
 {
     static const char bom[] = "\xEF\xBB\xBF";
-    if (starts_with(*text, *length, bom)) {
-        *text += strlen(bom);
-        *length -= strlen(bom);
-    }
+    return starts_with(text, length, bom) ? strlen(bom) : 0;
+}
+
+bool input_accept(const char **text, size_t *length, const char *origin, Error *error)
+{
+    return input_accept_from(text, length, origin, 1, error);
+}
+
+bool input_accept_from(const char **text, size_t *length, const char *origin, int line,
+                       Error *error)
+{
+    size_t bom = input_bom_length(*text, *length);
+    *text += bom;
+    *length -= bom;
     for (size_t offset = 0, width = 0; offset < *length; offset += width) {
         width = utf8_width(*text + offset, *length - offset);
         if (width == 0 || (*text)[offset] == '\0')
-            return refuse_encoding(*text, *length, offset, origin, error);
+            return refuse_encoding(*text, *length, offset, origin, line, error);
     }
     return true;
 }

@@ -309,10 +309,15 @@ static cJSON *build(Scanner *scanner)
 
 cJSON *json_parse(const char *text, size_t length, const char *origin, Error *error)
 {
-    if (!input_accept(&text, &length, origin, error))
+    return json_parse_from(text, length, origin, 1, error);
+}
+
+cJSON *json_parse_from(const char *text, size_t length, const char *origin, int line, Error *error)
+{
+    if (!input_accept_from(&text, &length, origin, line, error))
         return NULL;
     Scanner scanner = {
-        .at = text, .end = text + length, .line = 1, .origin = origin, .error = error};
+        .at = text, .end = text + length, .line = line, .origin = origin, .error = error};
     cJSON *json = scan(&scanner) ? build(&scanner) : NULL;
     text_free(&scanner.strict);
     free(scanner.values.items);

@@ -4,6 +4,7 @@
 #include "drover/config/invocation.h"
 
 int command_run(const Invocation *invocation);
+int command_batch(const Invocation *invocation);
 int command_plan(const Invocation *invocation);
 int command_machine(const Invocation *invocation);
 int command_status(const Invocation *invocation);

@@ -1,6 +1,7 @@
 #include "instance_name.h"
 
 #include <string.h>
+#include <unistd.h>
 
 const char *instance_name(const Invocation *invocation)
 {
@@ -10,4 +11,10 @@ const char *instance_name(const Invocation *invocation)
     const char *dot = strrchr(file, '.');
     return dot && dot > file ? arena_copy_bytes(invocation->arena, file, (size_t)(dot - file))
                              : file;
+}
+
+const char *instance_name_to_run(const Invocation *invocation)
+{
+    const char *name = instance_name(invocation);
+    return name ? name : arena_format(invocation->arena, "run-%d", getpid());
 }

@@ -21,13 +21,13 @@ static int command_version(const Invocation *invocation __attribute__((unused)))
 }
 
 static CommandFunction *const commands[VERB_COUNT] = {
-    [VERB_RUN] = command_run,         [VERB_PLAN] = command_plan,
-    [VERB_MACHINE] = command_machine, [VERB_STATUS] = command_status,
-    [VERB_LOGS] = command_logs,       [VERB_START] = command_change,
-    [VERB_STOP] = command_change,     [VERB_RESTART] = command_change,
-    [VERB_SCALE] = command_scale,     [VERB_SIGNAL] = command_signal,
-    [VERB_RELOAD] = command_change,   [VERB_HELP] = command_help,
-    [VERB_VERSION] = command_version,
+    [VERB_RUN] = command_run,        [VERB_BATCH] = command_batch,
+    [VERB_PLAN] = command_plan,      [VERB_MACHINE] = command_machine,
+    [VERB_STATUS] = command_status,  [VERB_LOGS] = command_logs,
+    [VERB_START] = command_change,   [VERB_STOP] = command_change,
+    [VERB_RESTART] = command_change, [VERB_SCALE] = command_scale,
+    [VERB_SIGNAL] = command_signal,  [VERB_RELOAD] = command_change,
+    [VERB_HELP] = command_help,      [VERB_VERSION] = command_version,
 };
 
 /* Otherwise the first files that drover opens would take their place, and get its output. */

@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include "commands.h"
 #include "drover/daemon/daemon.h"
 #include "instance_name.h"
@@ -7,9 +5,7 @@
 
 int command_run(const Invocation *invocation)
 {
-    const char *name = instance_name(invocation);
     Error error;
-    int status = daemon_run(
-        invocation, name ? name : arena_format(invocation->arena, "run-%d", getpid()), &error);
+    int status = daemon_run(invocation, instance_name_to_run(invocation), NULL, &error);
     return error.message[0] ? view_error(&error) : status;
 }

@@ -26,11 +26,16 @@ static int columns_of(int descriptor)
     return columns < LEAST_COLUMNS ? LEAST_COLUMNS : (int)columns;
 }
 
+bool view_can_redraw(FILE *out)
+{
+    return isatty(fileno(out)) && !string_equal(getenv("TERM"), "dumb");
+}
+
 View view_for(FILE *out)
 {
     const char *no_colour = getenv("NO_COLOR");
-    bool refused = (no_colour && *no_colour) || string_equal(getenv("TERM"), "dumb");
-    return (View){.columns = columns_of(fileno(out)), .colour = !refused && isatty(fileno(out))};
+    return (View){.columns = columns_of(fileno(out)),
+                  .colour = view_can_redraw(out) && !(no_colour && *no_colour)};
 }
 
 void view_free(View *view)

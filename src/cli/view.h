@@ -23,6 +23,8 @@ typedef struct {
 
 #define AUTO_VIEW __attribute__((cleanup(view_free)))
 
+/* Whether it is a terminal that takes control sequences. */
+bool view_can_redraw(FILE *out);
 /* As wide as the terminal, else as $COLUMNS. Colour only on a terminal, and without $NO_COLOR. */
 View view_for(FILE *out);
 void view_free(View *view);

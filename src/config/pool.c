@@ -47,7 +47,8 @@ static void fill_in_defaults(const Source *source, PoolConfig *pool)
     pool->ready_stated = is_stated(source, "ready");
     if (!pool->directory)
         pool->directory = source->folder;
-    if (!is_stated(source, "memory_limit"))
+    pool->memory_limit_stated = is_stated(source, "memory_limit");
+    if (!pool->memory_limit_stated)
         pool->memory_limit = pool->request.memory;
     if (!is_stated(source, "max_restarts") && !pool->gang)
         pool->max_restarts =
@@ -152,6 +153,22 @@ static bool check_commands(const Source *source, const PoolConfig *pool)
            check_exec(source, pool, "without_gpu", pool->without_gpu.command);
 }
 
+/* A batch's pool has no command, and what would run one again is left to --retries. */
+static bool check_batch(const Source *source, const PoolConfig *pool)
+{
+    static const char *const repeating[] = {"restart", "max_restarts", "max_age"};
+    for (size_t i = 0; i < COUNT_OF(repeating); i++)
+        if (is_stated(source, repeating[i]))
+            return refuse_key(source, repeating[i],
+                              "a batch runs a job again only by --retries; use that");
+    if (is_given(pool->with_gpu.command) || is_given(pool->without_gpu.command))
+        return source_refuse(source, "a batch takes its commands from its job list");
+    if (pool->gang)
+        return refuse_key(source, "gang",
+                          "a batch's jobs run each by itself; use `drover run` for a gang");
+    return pool->workers != 0 || refuse_key(source, "workers", "a batch needs at least 1");
+}
+
 int pool_config_stated_workers(const PoolConfig *pool)
 {
     return pool->workers == CONFIG_AUTO ? pool->worker_env_map.count : pool->workers;
@@ -165,5 +182,6 @@ bool pool_config_read(const Source *source, bool needs_command, PoolConfig *pool
         return false;
     fill_in_defaults(source, pool);
     return check_gpus(source, pool) && check_gang(source, pool) &&
-           check_supervision(source, pool) && (!needs_command || check_commands(source, pool));
+           check_supervision(source, pool) &&
+           (needs_command ? check_commands : check_batch)(source, pool);
 }

@@ -52,6 +52,8 @@ static void add_state_members(Text *out, const Worker *worker, const StatusQuery
         worker_describe_wait(worker, &wait);
         member_string(out, "waiting", text_string(&wait));
     }
+    if (worker->slot->job.line)
+        member_number(out, "job", worker->slot->job.line);
     if (worker->stuck)
         member_literal(out, "stuck", "true");
     if (worker != worker->slot->worker)
@@ -150,6 +152,16 @@ static void add_pool(Text *out, const Pool *pool, const StatusQuery *query)
     }
 }
 
+static void member_batch(Text *out, const BatchCounts *counts)
+{
+    member_literal(out, "batch", "{");
+    member_number(out, "total", counts->total);
+    member_number(out, "running", counts->running);
+    member_number(out, "done", counts->done);
+    member_number(out, "failed", counts->failed);
+    text_add(out, "}");
+}
+
 static bool is_healthy(const Supervisor *supervisor, const StatusQuery *query)
 {
     if (!query->pool)
@@ -172,6 +184,8 @@ bool status_report(Text *out, const Supervisor *supervisor, const StatusQuery *q
     member_seconds(out, "uptime", query->now - query->started_at);
     if (activity)
         member_string(out, "activity", activity);
+    if (supervisor_batch(supervisor))
+        member_batch(out, supervisor_batch(supervisor));
     member_number(out, "dropped_log_bytes", (int64_t)query->dropped_log_bytes);
     text_add(out, ",\n \"workers\": [");
     for (const Pool *pool = supervisor_pools(supervisor); pool; pool = pool->next)

@@ -71,6 +71,11 @@ static void reply(Daemon *daemon, const Action *action)
     server_reply(daemon->server, action);
 }
 
+static void end_job(Daemon *daemon, const Action *action)
+{
+    jobs_take_end(daemon->jobs, action->job_end);
+}
+
 static void leave(Daemon *daemon, const Action *action)
 {
     error_set(daemon->error, action->number, "%s", action->text);
@@ -79,10 +84,11 @@ static void leave(Daemon *daemon, const Action *action)
 }
 
 static Performer *const performers[ACTION_KIND_COUNT] = {
-    [ACTION_LAUNCH] = launch,  [ACTION_WATCH] = watch,  [ACTION_SIGNAL] = order,
-    [ACTION_STOP] = order,     [ACTION_KILL] = order,   [ACTION_NOTE] = note,
-    [ACTION_FORGET] = forget,  [ACTION_PLAN] = plan,    [ACTION_SETTLED] = settled,
-    [ACTION_PROGRESS] = reply, [ACTION_ANSWER] = reply, [ACTION_EXIT] = leave,
+    [ACTION_LAUNCH] = launch,     [ACTION_WATCH] = watch,  [ACTION_SIGNAL] = order,
+    [ACTION_STOP] = order,        [ACTION_KILL] = order,   [ACTION_NOTE] = note,
+    [ACTION_FORGET] = forget,     [ACTION_PLAN] = plan,    [ACTION_SETTLED] = settled,
+    [ACTION_PROGRESS] = reply,    [ACTION_ANSWER] = reply, [ACTION_EXIT] = leave,
+    [ACTION_JOB_ENDED] = end_job,
 };
 
 static void on_deadline(uv_timer_t *timer)
@@ -115,7 +121,8 @@ static void supervise(Daemon *daemon, Config *config)
 {
     daemon->started_at = daemon_now(daemon);
     daemon->subtree = claim_subtree();
-    daemon->supervisor = supervisor_new();
+    daemon->supervisor =
+        daemon->jobs ? supervisor_new_batch(daemon->invocation->retries) : supervisor_new();
     daemon->manager = manager_open(daemon);
     daemon->planning = planning_open(daemon, config);
     spawner_on_room(daemon->spawner, run_launch_queued, daemon);
@@ -123,8 +130,12 @@ static void supervise(Daemon *daemon, Config *config)
     daemon->deadline.data = daemon;
 
     daemon_handle(daemon, (Event){.kind = EVENT_TIME});
+    if (daemon->jobs)
+        jobs_start(daemon->jobs);
     uv_run(&daemon->loop, UV_RUN_DEFAULT);
 
+    if (daemon->jobs)
+        jobs_finish(daemon->jobs);
     uv_close((uv_handle_t *)&daemon->deadline, NULL);
     run_abandon_all(daemon);
     planning_close(daemon->planning);
@@ -147,6 +158,8 @@ static void on_logs_closed(void *context)
 static void close_parts(Daemon *daemon)
 {
     daemon->exiting = true;
+    if (daemon->jobs)
+        jobs_close(daemon->jobs, daemon->error);
     if (daemon->server)
         server_close(daemon->server);
     if (daemon->spawner)
@@ -160,7 +173,8 @@ static void close_parts(Daemon *daemon)
     logs_close(daemon->logs, on_logs_closed, daemon);
 }
 
-int daemon_run(const Invocation *invocation, const char *name, Error *error)
+int daemon_run(const Invocation *invocation, const char *name, const BatchWatcher *watcher,
+               Error *error)
 {
     Config *config = config_load(invocation, error);
     if (!config)
@@ -172,8 +186,10 @@ int daemon_run(const Invocation *invocation, const char *name, Error *error)
         error_set(error, STATUS_FAILED, "cannot start the event loop: %s", uv_strerror(failure));
         return error->status;
     }
+    /* Reading a list may block, and until it is done a signal should simply end drover. */
+    daemon.jobs = watcher ? jobs_open(&daemon, watcher, error) : NULL;
     daemon.signals = signals_open(&daemon);
-    if ((daemon.spawner = spawner_open(&daemon.loop, error)) &&
+    if ((!watcher || daemon.jobs) && (daemon.spawner = spawner_open(&daemon.loop, error)) &&
         (daemon.server = server_open(&daemon, error)) &&
         (daemon.logs = logs_open(&daemon.loop, &config->log, error)))
         supervise(&daemon, config);

@@ -118,6 +118,7 @@ static void ask_planner(uv_timer_t *timer)
     arena_release(config->arena);
     PlanRequest request = {.config = config,
                            .standing = supervisor_standing(supervisor, config, planning->request),
+                           .ask_driver = planning->daemon->jobs != NULL,
                            .look_again =
                                planning->kind == TASK_RELOAD || planning->kind == TASK_LOOK};
     if (!planning->doors_open)

@@ -81,6 +81,7 @@ static bool open_log(Run *run, Launch *launch)
     LogOrigin origin = {.pool = plan->pool->config->name,
                         .index = plan->index,
                         .rank = plan->rank,
+                        .job = run->worker->slot->job.line,
                         .owner = identity && identity->other ? (int)identity->uid : -1};
     run->log = log_source_open(run->daemon->logs, origin, &hooks, run,
                                &launch->descriptors[LAUNCH_STDOUT]);

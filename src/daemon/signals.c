@@ -17,6 +17,16 @@ static void stop(Daemon *daemon, int signal)
                               .signal = signal});
 }
 
+static void interrupt(Daemon *daemon, int signal)
+{
+    if (!daemon->jobs || daemon->draining || daemon->signalled || daemon->exiting) {
+        stop(daemon, signal);
+        return;
+    }
+    daemon->draining = true;
+    daemon_handle(daemon, (Event){.kind = EVENT_DRAIN, .signal = signal});
+}
+
 static void ask(Daemon *daemon, TaskKind kind, int number)
 {
     Task task = {.kind = kind, .index = -1, .number = number};
@@ -49,8 +59,8 @@ static const struct {
     int signal;
     Meaning *meaning;
 } meanings[] = {
-    {SIGTERM, stop},    {SIGINT, stop},     {SIGQUIT, stop}, {SIGHUP, hang_up},
-    {SIGUSR1, pass_on}, {SIGUSR2, pass_on}, {SIGCHLD, reap},
+    {SIGTERM, stop},    {SIGINT, interrupt}, {SIGQUIT, stop}, {SIGHUP, hang_up},
+    {SIGUSR1, pass_on}, {SIGUSR2, pass_on},  {SIGCHLD, reap},
 };
 
 struct Signals {

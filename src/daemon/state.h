@@ -4,7 +4,7 @@
 #include <utlist.h>
 #include <uv.h>
 
-#include "drover/config/invocation.h"
+#include "drover/daemon/daemon.h"
 #include "drover/logs/logs.h"
 #include "drover/planner/planner.h"
 #include "drover/process/subtree.h"
@@ -18,6 +18,7 @@ typedef struct Preemption Preemption;
 typedef struct MemoryWatch MemoryWatch;
 typedef struct Manager Manager;
 typedef struct Signals Signals;
+typedef struct Jobs Jobs;
 typedef struct Prober Prober;
 typedef struct Notifier Notifier;
 
@@ -49,12 +50,14 @@ struct Daemon {
     Server *server;
     Planning *planning;
     Signals *signals;
+    Jobs *jobs;       /* NULL unless it is a batch */
     Manager *manager; /* or NULL */
     MemoryWatch *memory_watch;
     Listener *listeners;
     Preemption *preemptions;
     Run *queued, *running;
     bool exiting;
+    bool draining;         /* a batch has had its first Ctrl-C */
     bool signalled;        /* it was told to stop */
     bool policy_mentioned; /* that memory policies are refused here */
 };
@@ -108,6 +111,16 @@ void listeners_keep(Daemon *daemon, const Config *config);
 Planning *planning_open(Daemon *daemon, Config *config);
 void planning_begin(Planning *planning, TaskKind kind);
 void planning_close(Planning *planning);
+
+/* jobs.c */
+/* Reads the list, unless it is a stream, and the journal. NULL with the cause. */
+Jobs *jobs_open(Daemon *daemon, const BatchWatcher *watcher, Error *error);
+void jobs_start(Jobs *jobs);
+void jobs_take_end(Jobs *jobs, const JobEnd *end);
+/* Tells the watcher how it went. */
+void jobs_finish(Jobs *jobs);
+/* Trouble with the list or the journal replaces what is in `error`. */
+void jobs_close(Jobs *jobs, Error *error);
 
 /* preemption.c */
 /* Runs the checks of the supervisor's pools, and no others. */

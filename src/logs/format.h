@@ -13,6 +13,7 @@ typedef struct {
     int64_t time;     /* milliseconds since 1970 */
     int index, rank, pid;
     LogStream stream;
+    int job; /* or 0 */
 } LogChunk;
 
 int64_t log_time_now(void);

@@ -11,6 +11,8 @@
 #include "log_file.h"
 #include "state.h"
 
+#define CLEAR_LINE "\r\033[K"
+
 enum { PATIENCE_NANOSECONDS = 1000000000, PATIENCE_CHECK_MILLISECONDS = 100 };
 
 Sink *logs_sink(Logs *logs, LogStream stream)
@@ -45,12 +47,30 @@ size_t logs_write(Logs *logs, const LogChunk *chunk, OpenLine *file_line)
     OpenLine *open_line = &sink->open_line;
     char name[LIMIT_NAME_LENGTH + 32] = "";
     if (sink == logs->files) {
-        snprintf(name, sizeof name, "%s.%d.log", chunk->pool, chunk->index);
+        snprintf(name, sizeof name, "%s.%d.log", chunk->job ? "job" : chunk->pool,
+                 chunk->job ? chunk->job : chunk->index);
         open_line = file_line;
     }
     Text *out = writer_begin(sink->writer, &logs->config, name);
+    bool has_footer = sink == logs->errors && logs->footer.length > 0;
+    if (has_footer && !*open_line)
+        text_add(out, CLEAR_LINE);
     add_chunk(out, chunk, logs->config.format, sink->is_journal, open_line);
+    if (has_footer && !*open_line)
+        text_add(out, logs->footer.bytes);
     return writer_commit(sink->writer);
+}
+
+void logs_set_footer(Logs *logs, const char *line)
+{
+    if (string_equal(line, text_string(&logs->footer)))
+        return;
+    text_truncate(&logs->footer, 0);
+    text_add(&logs->footer, line);
+    if (logs->errors->open_line)
+        return;
+    text_format(writer_begin(logs->errors->writer, &logs->config, ""), CLEAR_LINE "%s", line);
+    writer_commit(logs->errors->writer);
 }
 
 void logs_note(Logs *logs, const char *pool, int index, const char *format, ...)
@@ -96,6 +116,7 @@ static void on_handle_closed(uv_handle_t *handle)
     for (int i = 0; i < logs->sink_count; i++)
         writer_free(logs->sinks[i].writer);
     history_free(&logs->history);
+    text_free(&logs->footer);
     file_close(&logs->pipes);
     free((char *)logs->config.directory);
     free(logs->buffer);

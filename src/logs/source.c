@@ -40,7 +40,7 @@ struct LogSource {
     LogPipe pipes[2]; /* by LogStream */
     Text last_stderr;
     OpenLine file_line;
-    int index, rank, pid;
+    int index, rank, pid, job;
     bool watched;
     char pool[];
 };
@@ -89,6 +89,7 @@ static LogChunk chunk_of(const LogPipe *pipe, Span lines)
                       .time = log_time_now(),
                       .index = source->index,
                       .rank = source->rank,
+                      .job = source->job,
                       .pid = source->pid,
                       .stream = stream_of(pipe)};
 }
@@ -250,6 +251,7 @@ LogSource *log_source_open(Logs *logs, LogOrigin origin, const LogHooks *hooks, 
                           .context = context,
                           .index = origin.index,
                           .rank = origin.rank,
+                          .job = origin.job,
                           .pid = -1};
     memcpy(source->pool, origin.pool, name_size);
     bool opened = true;

@@ -23,7 +23,8 @@ struct Logs {
     Sink sinks[MOST_SINKS];
     int sink_count;
     Sink *files, *output, *errors; /* the last two are one if they are the same file */
-    uv_async_t wake;               /* from the writers */
+    Text footer;
+    uv_async_t wake; /* from the writers */
 
     /*
      * The pipes are in an epoll set of their own, which the loop polls. That costs no handle for

@@ -19,13 +19,13 @@ typedef struct {
     MachineDone *machine_done;
     void *context;
 
-    ScheduleInput input; /* its arena is the job's */
+    ScheduleInput input; /* its arena is the work's */
     PoolInput *pools;
     Question question;
     Errand *errand;   /* while the question is open */
     Machine *machine; /* discovered, and waiting for its GPUs */
     int asked_pool;   /* the position of the pool whose strategy is asked */
-} Job;
+} Work;
 
 struct Planner {
     uv_idle_t starter;
@@ -36,7 +36,7 @@ struct Planner {
     const Machine *machine;      /* the last look, or NULL */
     const Machine *with_answers; /* the last look at which the driver answered, or NULL */
     Gangs gangs;
-    Job job;
+    Work work;
 };
 
 static void advance(Planner *planner);
@@ -50,32 +50,32 @@ static void keep_machine(const Machine **kept, const Machine *machine)
     *kept = machine;
 }
 
-static void job_release(Job *job)
+static void work_release(Work *work)
 {
-    if (job->errand)
-        errand_cancel(job->errand);
-    if (job->machine)
-        arena_release(job->machine->arena);
-    arena_release(job->input.arena);
+    if (work->errand)
+        errand_cancel(work->errand);
+    if (work->machine)
+        arena_release(work->machine->arena);
+    arena_release(work->input.arena);
 }
 
-/* The callback may make the next request or close the planner, so the job is taken out first. */
+/* The callback may make the next request or close the planner, so the work is taken out first. */
 static void finish(Planner *planner, const Plan *plan, const Error *error)
 {
-    Job job = planner->job;
-    planner->job = (Job){0};
-    if (job.plan_done)
-        job.plan_done(job.context, plan, error);
+    Work work = planner->work;
+    planner->work = (Work){0};
+    if (work.plan_done)
+        work.plan_done(work.context, plan, error);
     else
-        job.machine_done(job.context, error ? NULL : planner->machine, error);
-    job_release(&job);
+        work.machine_done(work.context, error ? NULL : planner->machine, error);
+    work_release(&work);
 }
 
 static void ask(Planner *planner, ErrandDone *done)
 {
-    Job *job = &planner->job;
-    job->errand = errand_start(planner->starter.loop, planner->spawner, job->question.launch,
-                               job->question.input, job->question.timeout, done, planner);
+    Work *work = &planner->work;
+    work->errand = errand_start(planner->starter.loop, planner->spawner, work->question.launch,
+                                work->question.input, work->question.timeout, done, planner);
 }
 
 /* Our own workers make their cards look busy, which would reshuffle an unchanged reload. */
@@ -89,22 +89,22 @@ static void carry_busy_over(const Machine *before, Machine *machine)
 
 static void adopt_machine(Planner *planner)
 {
-    Machine *machine = planner->job.machine;
+    Machine *machine = planner->work.machine;
     if (planner->with_answers)
         carry_busy_over(planner->with_answers, machine);
     if (machine->driver == DRIVER_ANSWERED)
         keep_machine(&planner->with_answers, machine);
     keep_machine(&planner->machine, machine);
     arena_release(machine->arena);
-    planner->job.machine = NULL;
-    planner->job.request.look_again = false;
+    planner->work.machine = NULL;
+    planner->work.request.look_again = false;
 }
 
 static void on_driver_answer(void *context, const ErrandResult *result)
 {
     Planner *planner = context;
-    planner->job.errand = NULL;
-    question_read_driver(&planner->job.question, result, planner->job.machine);
+    planner->work.errand = NULL;
+    question_read_driver(&planner->work.question, result, planner->work.machine);
     adopt_machine(planner);
     advance(planner);
 }
@@ -112,21 +112,21 @@ static void on_driver_answer(void *context, const ErrandResult *result)
 /* Looks at the machine unless the last look will do. An errand may be under way afterwards. */
 static bool look(Planner *planner, Error *error)
 {
-    Job *job = &planner->job;
+    Work *work = &planner->work;
     bool with_gpus =
-        !planner->machine_path && (!job->request.config || schedule_may_use_gpus(&job->input));
-    if (planner->machine && !job->request.look_again &&
+        !planner->machine_path && (work->request.ask_driver || schedule_may_use_gpus(&work->input));
+    if (planner->machine && !work->request.look_again &&
         !(with_gpus && planner->machine->driver == DRIVER_NOT_ASKED))
         return true;
     /* The driver is slow, so it is asked first and works while the CPUs are discovered. */
     if (with_gpus) {
-        if (!question_for_driver(job->input.arena, planner->environment, &job->question, error))
+        if (!question_for_driver(work->input.arena, planner->environment, &work->question, error))
             return false;
         ask(planner, on_driver_answer);
     }
-    job->machine = planner->machine_path ? machine_read(planner->machine_path, error)
-                                         : machine_discover(error);
-    if (!job->machine)
+    work->machine = planner->machine_path ? machine_read(planner->machine_path, error)
+                                          : machine_discover(error);
+    if (!work->machine)
         return false;
     if (!with_gpus)
         adopt_machine(planner);
@@ -136,16 +136,16 @@ static bool look(Planner *planner, Error *error)
 static void on_strategy_answer(void *context, const ErrandResult *result)
 {
     Planner *planner = context;
-    Job *job = &planner->job;
-    job->errand = NULL;
-    EnvironmentMap *answer = ARENA_NEW(job->input.arena, EnvironmentMap, 1);
+    Work *work = &planner->work;
+    work->errand = NULL;
+    EnvironmentMap *answer = ARENA_NEW(work->input.arena, EnvironmentMap, 1);
     Error error;
-    if (question_read_strategy(job->input.arena, &job->question, result, answer, &error)) {
-        job->pools[job->asked_pool].strategy_answer = answer;
+    if (question_read_strategy(work->input.arena, &work->question, result, answer, &error)) {
+        work->pools[work->asked_pool].strategy_answer = answer;
         advance(planner);
         return;
     }
-    const PoolConfig *pool = &job->request.config->pools.items[job->asked_pool];
+    const PoolConfig *pool = &work->request.config->pools.items[work->asked_pool];
     error_prefix(&error, "pool %s: strategy exec:%.200s", pool->name, pool->strategy.line);
     finish(planner, NULL, &error);
 }
@@ -153,19 +153,19 @@ static void on_strategy_answer(void *context, const ErrandResult *result)
 /* Strategies are asked one at a time, so that each proposal allows for the answers before it. */
 static bool supply(Planner *planner, const Plan *draft, ScheduleNeeds needs, Error *error)
 {
-    Job *job = &planner->job;
-    Arena *arena = job->input.arena;
+    Work *work = &planner->work;
+    Arena *arena = work->input.arena;
     LIST_EACH(path, needs.env_files) {
         EnvFile file = {.path = arena_copy_string(arena, *path)};
         if (!lookup_env_file(arena, file.path, &file.variables, error))
             return false;
-        LIST_PUSH(arena, &job->input.env_files, file);
+        LIST_PUSH(arena, &work->input.env_files, file);
     }
     if (needs.strategies.count == 0)
         return true;
-    job->asked_pool = needs.strategies.items[0];
-    if (!question_for_strategy(arena, planner->environment, &draft->pools.items[job->asked_pool],
-                               &job->question, error))
+    work->asked_pool = needs.strategies.items[0];
+    if (!question_for_strategy(arena, planner->environment, &draft->pools.items[work->asked_pool],
+                               &work->question, error))
         return false;
     ask(planner, on_strategy_answer);
     return true;
@@ -174,11 +174,11 @@ static bool supply(Planner *planner, const Plan *draft, ScheduleNeeds needs, Err
 /* True if all that the draft needed is there at once, so that another round can follow. */
 static bool run_round(Planner *planner)
 {
-    Job *job = &planner->job;
-    job->input.machine = planner->machine;
+    Work *work = &planner->work;
+    work->input.machine = planner->machine;
     ScheduleNeeds needs = {0};
     Error error;
-    const Plan *plan = schedule(&job->input, &needs, &error);
+    const Plan *plan = schedule(&work->input, &needs, &error);
     if (!plan) {
         finish(planner, NULL, &error);
         return false;
@@ -189,20 +189,20 @@ static bool run_round(Planner *planner)
     else if (!supply(planner, plan, needs, &error))
         finish(planner, NULL, &error);
     else
-        again = !job->errand;
+        again = !work->errand;
     arena_release(plan->arena);
     return again;
 }
 
 static void advance(Planner *planner)
 {
-    const Job *job = &planner->job;
+    const Work *work = &planner->work;
     Error error;
     do {
         bool looked = look(planner, &error);
-        if (looked && job->errand)
+        if (looked && work->errand)
             return;
-        if (!looked || !job->request.config) {
+        if (!looked || !work->request.config) {
             finish(planner, NULL, looked ? NULL : &error);
             return;
         }
@@ -211,12 +211,12 @@ static void advance(Planner *planner)
 
 static bool find_identity(Planner *planner, const char *user, PoolInput *input, Error *error)
 {
-    Arena *arena = planner->job.input.arena;
+    Arena *arena = planner->work.input.arena;
     input->identity = lookup_user(arena, user, error);
     if (!input->identity && planner->machine_path)
         input->identity = lookup_foreign_user(arena, user);
     return input->identity &&
-           (planner->job.request.preview || lookup_may_become(input->identity, error));
+           (planner->work.request.preview || lookup_may_become(input->identity, error));
 }
 
 static bool gather_pool(Planner *planner, const PoolConfig *pool, PoolInput *input, Error *error)
@@ -227,20 +227,20 @@ static bool gather_pool(Planner *planner, const PoolConfig *pool, PoolInput *inp
         return false;
     if (!pool->gang)
         return true;
-    return rendezvous_resolve(planner->job.input.arena, pool, planner->environment,
+    return rendezvous_resolve(planner->work.input.arena, pool, planner->environment,
                               &input->rendezvous, error) &&
            gangs_complete(&planner->gangs, pool->name, &input->rendezvous, error);
 }
 
 static bool gather_pools(Planner *planner, Error *error)
 {
-    Job *job = &planner->job;
-    const Config *config = job->request.config;
-    job->input.pools = job->pools =
-        ARENA_NEW(job->input.arena, PoolInput, (size_t)config->pools.count);
+    Work *work = &planner->work;
+    const Config *config = work->request.config;
+    work->input.pools = work->pools =
+        ARENA_NEW(work->input.arena, PoolInput, (size_t)config->pools.count);
     for (int at = 0; at < config->pools.count; at++) {
-        job->pools[at].standing = job->request.standing ? &job->request.standing[at] : NULL;
-        if (!gather_pool(planner, &config->pools.items[at], &job->pools[at], error))
+        work->pools[at].standing = work->request.standing ? &work->request.standing[at] : NULL;
+        if (!gather_pool(planner, &config->pools.items[at], &work->pools[at], error))
             return error_prefix(error, "pool %s", config->pools.items[at].name);
     }
     return true;
@@ -251,33 +251,35 @@ static void on_start(uv_idle_t *starter)
     Planner *planner = starter->data;
     uv_idle_stop(starter);
     Error error;
-    if (planner->job.request.config && !gather_pools(planner, &error))
+    if (planner->work.request.config && !gather_pools(planner, &error))
         finish(planner, NULL, &error);
     else
         advance(planner);
 }
 
-static void begin(Planner *planner, Job job)
+static void begin(Planner *planner, Work work)
 {
-    job.input = (ScheduleInput){.arena = arena_new(),
-                                .config = job.request.config,
-                                .name = planner->name,
-                                .environment = planner->environment};
-    arena_hold(job.input.arena, planner->arena);
-    if (job.request.config)
-        arena_hold(job.input.arena, job.request.config->arena);
-    planner->job = job;
+    work.input = (ScheduleInput){.arena = arena_new(),
+                                 .config = work.request.config,
+                                 .name = planner->name,
+                                 .environment = planner->environment};
+    arena_hold(work.input.arena, planner->arena);
+    if (work.request.config)
+        arena_hold(work.input.arena, work.request.config->arena);
+    planner->work = work;
     uv_idle_start(&planner->starter, on_start);
 }
 
 void planner_plan(Planner *planner, PlanRequest request, PlanDone *done, void *context)
 {
-    begin(planner, (Job){.request = request, .plan_done = done, .context = context});
+    begin(planner, (Work){.request = request, .plan_done = done, .context = context});
 }
 
 void planner_look(Planner *planner, MachineDone *done, void *context)
 {
-    begin(planner, (Job){.request.look_again = true, .machine_done = done, .context = context});
+    begin(planner, (Work){.request = {.look_again = true, .ask_driver = true},
+                          .machine_done = done,
+                          .context = context});
 }
 
 Planner *planner_open(uv_loop_t *loop, Spawner *spawner, const char *name, const char *machine_path)
@@ -308,6 +310,6 @@ static void on_closed(uv_handle_t *starter)
 
 void planner_close(Planner *planner)
 {
-    job_release(&planner->job);
+    work_release(&planner->work);
     uv_close((uv_handle_t *)&planner->starter, on_closed);
 }

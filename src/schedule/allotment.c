@@ -12,16 +12,19 @@ static void find_count(Pool *pool)
     const PoolConfig *config = pool->config;
     const Standing *standing = pool->input.standing;
     const EnvironmentMap *answer = pool->input.strategy_answer;
+    int least = MAX(1, standing ? standing->kept.count : 0);
     const struct {
         bool applies;
         CountSource source;
         int count;
     } sources[] = {
         {standing && standing->workers >= 0, COUNT_STANDING, standing ? standing->workers : 0},
+        {standing && standing->automatic && !answer && config->worker_env_map.count == 0,
+         COUNT_AUTO, least},
         {answer, COUNT_ANSWERED, answer ? answer->count : 0},
         {config->workers != CONFIG_AUTO, COUNT_STATED, config->workers},
         {config->worker_env_map.count > 0, COUNT_MAPPED, config->worker_env_map.count},
-        {true, COUNT_AUTO, MAX(1, standing ? standing->kept.count : 0)},
+        {true, COUNT_AUTO, least},
     };
     size_t first = 0;
     while (!sources[first].applies)
@@ -309,6 +312,8 @@ static void share_out(Allotment *allotment)
         pool->memory = request->memory
                            ? request->memory
                            : allotment_unclaimed(allotment, CLAIM_MEMORY) / MAX(1, memory_sharers);
+        if (pool->input.job && !request->memory)
+            pool->memory = pool->input.job->memory;
         for (int i = 0; i < pool->kept; i++)
             pool->uneven |= pool->previous.items[i]->cpus != pool->cpus ||
                             pool->previous.items[i]->memory != pool->memory;

@@ -48,10 +48,11 @@ static bool check_ports(const Plan *plan, const PoolPlan *pool, Error *error)
 static PoolPlan describe_pool(const Plan *plan, const ScheduleInput *input,
                               const Allotment *allotment, const Pool *pool)
 {
+    int allotted = pool->missing.count > 0 ? pool->count : pool->slots.count;
     return (PoolPlan){
         .plan = plan,
         .config = pool->config,
-        .wanted = pool->missing.count > 0 ? pool->count : pool->slots.count,
+        .wanted = pool->input.job ? pool->input.job->count : allotted,
         .missing = {pool->missing.items, pool->missing.count, pool->missing.capacity},
         .why = explain_count(allotment, pool),
         .uneven = pool->uneven,
@@ -119,6 +120,9 @@ static Plan *new_plan(const ScheduleInput *input)
             arena_hold(arena, sources[i]);
     Plan *plan = ARENA_NEW(arena, Plan, 1);
     *plan = (Plan){arena, input->config, input->machine, .fits = true};
+    ScheduleInput *kept = ARENA_NEW(arena, ScheduleInput, 1);
+    *kept = *input;
+    plan->input = kept;
     return plan;
 }
 

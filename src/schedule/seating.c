@@ -10,9 +10,11 @@ typedef struct {
 Slot seating_new_slot(Allotment *allotment, const Pool *pool, bool certain)
 {
     const PoolConfig *config = pool->config;
-    int index = pool->slots.count;
+    const JobSlot *job = pool->input.job;
+    int index = job ? job->index : pool->slots.count;
+    int count = job ? job->count : pool->count;
     Placeholders placeholders = placeholders_for_pool(
-        config->name, pool->source == COUNT_AUTO ? PLACEHOLDER_UNKNOWN : pool->count);
+        config->name, pool->source == COUNT_AUTO ? PLACEHOLDER_UNKNOWN : count);
     placeholders_set_index(&placeholders, index, config->port);
     LayerKey key = {config, pool->input.strategy_answer, index, pool->cards.count > 0,
                     &placeholders};

@@ -136,10 +136,11 @@ static void set_placeholders(Placeholders *placeholders, const WorkerPlan *worke
     placeholders->values[PLACEHOLDER_GPU_FRACTION] = worker->gpu_share;
 }
 
-static const WorkerPlan *write_worker(Writer *writer, int index)
+static const WorkerPlan *write_worker(Writer *writer, int position)
 {
     const Pool *pool = writer->pool;
-    const Slot *slot = &pool->slots.items[index];
+    const Slot *slot = &pool->slots.items[position];
+    int index = pool->input.job ? pool->input.job->index : position;
     WorkerPlan *worker = ARENA_NEW(writer->arena, WorkerPlan, 1);
     worker->pool = writer->plan;
     worker->index = index;
@@ -193,10 +194,8 @@ static void write_all(Writer *writer)
     WorkerPlanList *workers = &writer->plan->workers;
     workers->capacity = pool->slots.count;
     workers->items = ARENA_NEW(writer->arena, const WorkerPlan *, (size_t)workers->capacity);
-    for (int index = 0; index < pool->kept; index++) {
-        arena_hold(writer->arena, pool->previous.items[index]->pool->plan->arena);
+    for (int index = 0; index < pool->kept; index++)
         workers->items[workers->count++] = pool->previous.items[index];
-    }
     for (int index = pool->kept; index < pool->slots.count; index++)
         workers->items[workers->count++] = write_worker(writer, index);
 }

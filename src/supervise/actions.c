@@ -11,11 +11,16 @@ void act_on(Worker *worker, ActionKind kind, int number)
     act(worker_supervisor(worker), (Action){.kind = kind, .worker = worker, .number = number});
 }
 
-const char *action_text(Supervisor *supervisor, const char *text)
+Arena *action_arena(Supervisor *supervisor)
 {
     if (!supervisor->texts)
         supervisor->texts = arena_new();
-    return arena_copy_string(supervisor->texts, text);
+    return supervisor->texts;
+}
+
+const char *action_text(Supervisor *supervisor, const char *text)
+{
+    return arena_copy_string(action_arena(supervisor), text);
 }
 
 void note(Supervisor *supervisor, const Pool *pool, int index, const char *format, ...)

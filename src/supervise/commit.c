@@ -16,9 +16,14 @@ static bool stays_scaled(const Pool *pool, const PoolConfig *config)
     return pool && pool->scaled && pool->plan->config->workers == config->workers;
 }
 
+static Standing counting(int workers)
+{
+    return (Standing){.workers = workers, .automatic = workers == CONFIG_AUTO};
+}
+
 static Standing keeping(const Pool *pool, int workers, Arena *arena)
 {
-    Standing standing = {.workers = workers};
+    Standing standing = counting(workers);
     for (int index = 0; index < pool->size && (index < workers || workers == CONFIG_AUTO); index++)
         LIST_PUSH(arena, &standing.kept, pool->slots.items[index]->worker->plan);
     return standing;
@@ -30,11 +35,10 @@ static Standing standing_of(const Task *task, const Pool *pool, const PoolConfig
     if (!task_covers(task, pool, config->name))
         return keeping(pool, pool->size, arena);
     if (task->kind == TASK_SCALE)
-        return config->gang ? (Standing){.workers = task->number}
-                            : keeping(pool, task->number, arena);
+        return config->gang ? counting(task->number) : keeping(pool, task->number, arena);
     if (task->kind != TASK_RESTART)
-        return (Standing){.workers =
-                              stays_scaled(pool, config) ? pool->scaled_to : CONFIG_UNSTATED};
+        return stays_scaled(pool, config) ? counting(pool->scaled_to)
+                                          : (Standing){.workers = CONFIG_UNSTATED};
     Standing standing = keeping(pool, pool->size, arena);
     standing.refresh = true;
     return standing;

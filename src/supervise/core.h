@@ -61,6 +61,8 @@ typedef struct Waiter {
     struct Waiter *prev, *next;
 } Waiter;
 
+typedef struct Batch Batch;
+
 struct Supervisor {
     Millis now;
     uint64_t turn;  /* counts events, to tell what came first */
@@ -80,6 +82,7 @@ struct Supervisor {
     bool task_begun;
     Rollout rollout;
     Waiter *waiters;
+    Batch *batch; /* or NULL */
     Timer look_timer;
     bool look_due;
     Millis first_look_at;
@@ -93,7 +96,8 @@ struct Supervisor {
 /* actions.c */
 void act(Supervisor *supervisor, Action action);
 void act_on(Worker *worker, ActionKind kind, int number);
-/* A copy that lasts as long as the actions do. */
+/* What lasts as long as the actions do. */
+Arena *action_arena(Supervisor *supervisor);
 const char *action_text(Supervisor *supervisor, const char *text);
 void note(Supervisor *supervisor, const Pool *pool, int index, const char *format, ...)
     PRINTF_LIKE(4);
@@ -250,6 +254,15 @@ void target_release(Pool *pool, int index);
 void target_carry_out(Supervisor *supervisor, const Task *task);
 void target_settle(Supervisor *supervisor);
 void waiter_free(Supervisor *supervisor, Waiter *waiter);
+
+/* batch.c */
+/* Keeps the plan for its slots, and returns it without workers, since jobs bring their own. */
+const Plan *batch_take_plan(Batch *batch, const Plan *plan);
+void batch_add_jobs(Batch *batch, JobList jobs, bool last);
+void batch_drain(Supervisor *supervisor, int signal);
+void batch_settle(Supervisor *supervisor);
+bool batch_is_cut_short(const Batch *batch);
+void batch_free(Batch *batch);
 
 /* shutdown.c */
 void shutdown_begin(Supervisor *supervisor, int status, const char *error);

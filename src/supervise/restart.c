@@ -138,7 +138,9 @@ void restart_conclude(Worker *worker, const Event *gone)
     }
     if (!asked && !failed && !worker->must_stay && worker->trial == TRIAL_PROVING)
         worker->trial = TRIAL_PASSED;
-    note(pool->supervisor, pool, slot->index, "%s", text_string(&outcome));
+    /* The batch tells of a job's last end. */
+    if (!slot->busy || worker->state < WORKER_STOPPED)
+        note(pool->supervisor, pool, slot->index, "%s", text_string(&outcome));
     if (worker_config(worker)->gang && pool_trees(pool) == 0)
         gang_conclude(pool, worker);
     slot_tidy(slot);

@@ -40,6 +40,8 @@ static bool is_needed(const Pool *pool)
 
 static bool is_cut_short(const Pool *pool)
 {
+    if (pool->supervisor->batch)
+        return batch_is_cut_short(pool->supervisor->batch);
     return pool->plan->config->gang &&
            (pool_is_unplaced(pool) || pool->counts[WORKER_FINISHED] < pool->size);
 }
@@ -129,6 +131,6 @@ void shutdown_settle(Supervisor *supervisor)
         return;
     }
     end_if_interrupted(supervisor);
-    if (supervisor->tasks.count == 0 && !supervisor->unsettled)
+    if (supervisor->tasks.count == 0 && !supervisor->unsettled && !supervisor->batch)
         end_if_over(supervisor);
 }

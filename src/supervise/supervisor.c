@@ -64,6 +64,16 @@ static void on_kill_all(Supervisor *supervisor, const Event *event)
     shutdown_kill_all(supervisor);
 }
 
+static void on_jobs(Supervisor *supervisor, const Event *event)
+{
+    batch_add_jobs(supervisor->batch, event->jobs, event->flag);
+}
+
+static void on_drain(Supervisor *supervisor, const Event *event)
+{
+    batch_drain(supervisor, event->signal);
+}
+
 static Handler *const handlers[EVENT_KIND_COUNT] = {
     [EVENT_STARTED] = on_worker,      [EVENT_READY] = on_worker,
     [EVENT_HEALTHY] = on_worker,      [EVENT_OVER_LIMIT] = on_worker,
@@ -71,7 +81,8 @@ static Handler *const handlers[EVENT_KIND_COUNT] = {
     [EVENT_HELD_BACK] = on_held_back, [EVENT_TIME] = on_time,
     [EVENT_TASK] = on_task,           [EVENT_PLANNED] = on_planned,
     [EVENT_PREEMPTED] = on_preempted, [EVENT_SHUT_DOWN] = on_shut_down,
-    [EVENT_KILL_ALL] = on_kill_all,
+    [EVENT_KILL_ALL] = on_kill_all,   [EVENT_JOBS] = on_jobs,
+    [EVENT_DRAIN] = on_drain,
 };
 
 static void fire(Supervisor *supervisor, Timer *timer)
@@ -111,6 +122,8 @@ static void settle(Supervisor *supervisor)
             task_settle(supervisor);
         if (!supervisor->unsettled)
             target_settle(supervisor);
+        if (!supervisor->unsettled && supervisor->batch)
+            batch_settle(supervisor);
         shutdown_settle(supervisor);
     } while (supervisor->unsettled || supervisor_deadline(supervisor) <= supervisor->now);
 }
@@ -148,6 +161,7 @@ void supervisor_free(Supervisor *supervisor)
         waiter_free(supervisor, supervisor->waiters);
     if (supervisor->plan)
         arena_release(supervisor->plan->arena);
+    batch_free(supervisor->batch);
     arena_release(supervisor->capacity.arena);
     arena_release(supervisor->texts);
     ledger_free(supervisor->ledger);
@@ -206,6 +220,8 @@ bool supervisor_is_stopping(const Supervisor *supervisor)
 
 bool supervisor_is_healthy(const Supervisor *supervisor)
 {
+    if (supervisor->batch)
+        return supervisor_batch(supervisor)->failed == 0 && !supervisor->stopping;
     const Pool *pool;
     DL_FOREACH(supervisor->pools, pool)
         if (pool->stuck || (pool->listed && !pool_is_healthy(pool)))

@@ -131,7 +131,7 @@ void task_take_plan(Supervisor *supervisor, const Plan *plan, const Error *error
         finish(supervisor, error->status, error->message);
         return;
     }
-    rollout_begin(supervisor, plan);
+    rollout_begin(supervisor, supervisor->batch ? batch_take_plan(supervisor->batch, plan) : plan);
     changes_to_plan(supervisor, task);
 }
 
@@ -191,6 +191,9 @@ static bool is_acceptable(const Supervisor *supervisor, const Task *task, Error 
 {
     if (supervisor->stopping && task->kind != TASK_STOP && task->kind != TASK_SIGNAL)
         return error_set(error, STATUS_FAILED, "drover is stopping");
+    if (supervisor->batch && task->kind != TASK_STOP && task->kind != TASK_SIGNAL)
+        return error_set(error, STATUS_USAGE,
+                         "this is a batch, whose jobs can only be stopped or signalled");
     if (task->kind >= TASK_RESTART && supervisor->tasks.count >= LIMIT_QUEUED_COMMANDS)
         return error_set(error, STATUS_FAILED, "%d commands are waiting already; try again later",
                          LIMIT_QUEUED_COMMANDS);

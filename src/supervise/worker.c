@@ -120,7 +120,10 @@ static void take_pid(Worker *worker, const Event *event)
 {
     worker->pid = event->pid;
     worker->keeper = event->keeper;
-    TELL(worker, "started, pid %d", worker->pid);
+    if (worker->slot->busy)
+        TELL(worker, "job %d started, pid %d", worker->slot->job.line, worker->pid);
+    else
+        TELL(worker, "started, pid %d", worker->pid);
     if (awaits_delay(worker)) {
         worker->paused_time = -1;
         set_deadline(worker, worker->plan->ready.delay);

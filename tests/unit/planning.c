@@ -123,7 +123,8 @@ const Plan *planning_scale(const Plan *running, int workers, bool refresh)
     PoolInput *pools = ARENA_NEW(planning_arena(), PoolInput, (size_t)running->pools.count);
     for (int i = 0; i < running->pools.count; i++) {
         const PoolPlan *pool = &running->pools.items[i];
-        standing[i] = (Standing){i ? pool->workers.count : workers, pool->workers, refresh && !i};
+        standing[i] =
+            (Standing){i ? pool->workers.count : workers, pool->workers, .refresh = refresh && !i};
         pools[i] = (PoolInput){.standing = &standing[i], .rendezvous = pool->rendezvous};
     }
     return planning_run(

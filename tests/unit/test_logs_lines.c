@@ -67,7 +67,8 @@ TEST(a_tail_begins_with_a_line_or_else_a_character)
 
 TEST(the_formats_carry_stamp_and_tag)
 {
-    LogChunk chunk = {span("a\"\xff\n"), "api", INT64_C(1798894800023), 2, 5, 77, STREAM_STDERR};
+    LogChunk chunk = {span("a\"\xff\n"),      "api", INT64_C(1798894800023), 2, 5, 77,
+                      .stream = STREAM_STDERR};
     AUTO_TEXT Text text = {0}, json = {0};
     log_format_text(&text, &chunk, true);
     assert_string_equal(text.bytes, "2027-01-02T13:00:00.023Z api:2 | a\"\xff\n");

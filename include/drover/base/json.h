@@ -14,7 +14,9 @@ void json_free_at(cJSON **json);
  * misread. On failure returns NULL with STATUS_USAGE and "ORIGIN:LINE: cause and fix".
  */
 cJSON *json_parse(const char *text, size_t length, const char *origin, Error *error);
-/* The line on which a value from json_parse stands. */
+/* The same for text that begins on that line of its origin. */
+cJSON *json_parse_from(const char *text, size_t length, const char *origin, int line, Error *error);
+/* The line on which a value from json_parse stands. It takes the place of `valueint`. */
 int json_line(const cJSON *value);
 /*
  * A string's text, a number as it was typed (1.10, 027), or "true" or "false". NULL for null, an

@@ -15,6 +15,10 @@ enum {
     LIMIT_RESOURCES = 256,   /* named ones, in one `resources` */
     LIMIT_WORKERS_PER_GPU = 10000,
     LIMIT_PATTERN_LENGTH = 1024,
+    LIMIT_JOB_LINE = 100 << 10, /* the kernel takes an argument of up to 128K */
+    LIMIT_JOB_LINES = 10000000,
+    LIMIT_JOB_LIST_SIZE = 512 << 20,
+    LIMIT_JOURNAL_SIZE = 1 << 30,
     LIMIT_CLIENTS = 256,
     LIMIT_QUEUED_COMMANDS = 64,
     LIMIT_LOG_LINE = 64 << 10,    /* a longer line is passed on in pieces */

@@ -107,7 +107,8 @@ typedef struct {
 
     int workers; /* or CONFIG_AUTO, in which case the size of `worker_env_map` decides, if any */
     Request request;
-    Bytes memory_limit;      /* 0: none */
+    Bytes memory_limit; /* 0: none */
+    bool memory_limit_stated;
     const char *gpu_model;   /* or NULL */
     IntList gpu_ids;         /* empty: any */
     int threads;             /* 0: from the CPUs */
@@ -192,6 +193,23 @@ typedef struct {
     LogConfig log;
     Address metrics;
 } Config;
+
+/* What a line of JSON in a batch's list states. */
+typedef struct {
+    Command command;
+    Request request;
+    bool gpus_stated;
+    Environment env;
+} JobSettings;
+
+typedef struct {
+    const char *text;            /* its line, without the blanks round it */
+    const JobSettings *settings; /* NULL: the text is a shell line */
+    int line;                    /* its number, by which users know the job */
+    int occurrence;              /* of that text in the list, from 1; set only with a journal */
+} Job;
+
+typedef LIST(Job) JobList;
 
 /* NULL if there is none of that name. */
 const PoolConfig *config_pool(const Config *config, const char *name);

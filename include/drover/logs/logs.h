@@ -24,6 +24,8 @@ void logs_hurry(Logs *logs);
 
 /* One of drover's own messages, about a worker, a pool (index -1) or neither (pool NULL). */
 void logs_note(Logs *logs, const char *pool, int index, const char *format, ...) PRINTF_LIKE(4);
+/* Keeps this line below all that is written to stderr, which is a terminal. "" removes it. */
+void logs_set_footer(Logs *logs, const char *line);
 /* Bytes that broken sinks have cost so far. */
 uint64_t logs_dropped_bytes(const Logs *logs);
 
@@ -42,6 +44,7 @@ typedef struct {
     const char *pool; /* copied */
     int index;
     int rank;  /* or -1 */
+    int job;   /* a batch's job, which has a log file of its own, or 0 */
     int owner; /* the uid that is to own the pipes, or -1 */
 } LogOrigin;
 

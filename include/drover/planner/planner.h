@@ -10,6 +10,7 @@ typedef struct {
     const Config *config;
     const Standing *standing; /* one for each pool of the config, or NULL; valid until `done` */
     bool look_again;          /* discover the machine anew, rather than use the last look */
+    bool ask_driver;          /* even if no pool may use GPUs */
     bool preview;             /* nothing will be started, so drover need not be able to */
 } PlanRequest;
 

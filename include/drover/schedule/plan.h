@@ -60,7 +60,9 @@ typedef struct {
 struct PoolPlan {
     const Plan *plan;
     const PoolConfig *config;
-    /* By index. Empty if anything is missing. A kept worker's entry is the kept plan itself. */
+    /* By index. Empty if anything is missing. A kept worker's entry is the kept plan itself, which
+     * lasts only as long as its keeper retains it; else each plan would keep all before it alive.
+     */
     WorkerPlanList workers;
     int wanted; /* how many it has, or at least would have if it fitted */
     LIST(Missing) missing;
@@ -74,13 +76,14 @@ struct PoolPlan {
 };
 
 struct Plan {
-    Arena *arena; /* holds all of this, the config, the machine and kept workers */
+    Arena *arena; /* holds all of this, the config and the machine */
     const Config *config;
     const Machine *machine;
     LIST(PoolPlan) pools; /* as in the config */
     bool fits;
     ClaimList capacity; /* after overrides, reserve and overcommit */
     StringList warnings;
+    const struct ScheduleInput *input; /* what it was made from; its Standings are gone */
 };
 
 /* What a running daemon asks for one pool. */
@@ -88,6 +91,7 @@ typedef struct {
     int workers;         /* in place of the config's count; CONFIG_UNSTATED: as configured */
     WorkerPlanList kept; /* its first workers, which stay exactly as they are */
     bool refresh;        /* kept workers keep only their cards, and are otherwise planned anew */
+    bool automatic;      /* without `workers`: as many as fit, whatever is configured */
 } Standing;
 
 /* Whether a process started from one plan is what the other would start. */

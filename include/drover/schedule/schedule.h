@@ -3,6 +3,12 @@
 
 #include "drover/schedule/plan.h"
 
+/* Where a batch's job stands in for one of its pool's workers. */
+typedef struct {
+    int index, count; /* what it is told in place of its position and the number of workers */
+    Bytes memory;     /* its share, if it states none */
+} JobSlot;
+
 /* What was found out for one pool. */
 typedef struct {
     const Standing *standing; /* NULL: as configured */
@@ -10,6 +16,7 @@ typedef struct {
     Rendezvous rendezvous;    /* for a gang */
     /* What its exec: strategy printed, whose size is the worker count. NULL: not asked yet. */
     const EnvironmentMap *strategy_answer;
+    const JobSlot *job; /* of its one new worker, or NULL */
 } PoolInput;
 
 typedef struct {
@@ -19,7 +26,7 @@ typedef struct {
 
 typedef LIST(EnvFile) EnvFileList;
 
-typedef struct {
+typedef struct ScheduleInput {
     /* Holds all that the fields below `machine` point to, except Standings. The plan holds it. */
     Arena *arena;
     const Config *config;

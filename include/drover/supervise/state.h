@@ -94,7 +94,14 @@ struct Slot {
     int backoff_step;
     uint64_t ended_in; /* the supervisor's `turn` when a run last ended unasked */
     LastExit last_exit;
+    Job job;   /* in a batch, the last that it was given; else its line is 0 */
+    bool busy; /* and that job has not ended */
 };
+
+typedef struct {
+    int total, running, done, failed;
+    bool complete; /* the list has ended, so `total` grows no more */
+} BatchCounts;
 
 typedef enum {
     GANG_RUNNING,

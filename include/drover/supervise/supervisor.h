@@ -46,6 +46,8 @@ typedef enum {
     EVENT_PREEMPTED, /* text (the pool), flag: what its preempt_check says */
     EVENT_SHUT_DOWN, /* signal */
     EVENT_KILL_ALL,
+    EVENT_JOBS,  /* jobs, whose texts and settings last; flag (no more will come) */
+    EVENT_DRAIN, /* signal (or 0): the batch is to start no more jobs */
     EVENT_KIND_COUNT,
 } EventKind;
 
@@ -59,6 +61,7 @@ typedef struct {
     const Task *task;
     const Plan *plan;
     const Error *error;
+    JobList jobs;
 } Event;
 
 typedef enum {
@@ -71,11 +74,21 @@ typedef enum {
     ACTION_FORGET,  /* pool, index: that slot no longer exists */
     ACTION_PLAN,    /* number (the TaskKind): plan with supervisor_standing */
     ACTION_SETTLED, /* number (the TaskKind): it is over, and supervisor_plan is what holds now */
-    ACTION_PROGRESS, /* client, number (steps done), total, text */
-    ACTION_ANSWER,   /* client, number (the exit status), text */
-    ACTION_EXIT,     /* number (the exit status), text (an error, or "") */
+    ACTION_PROGRESS,  /* client, number (steps done), total, text */
+    ACTION_ANSWER,    /* client, number (the exit status), text */
+    ACTION_JOB_ENDED, /* job_end */
+    ACTION_EXIT,      /* number (the exit status), text (an error, or "") */
     ACTION_KIND_COUNT,
 } ActionKind;
+
+typedef struct {
+    Job job;
+    bool done;        /* it exited 0 by itself */
+    EndReason reason; /* REASON_NONE if it never ran */
+    ProcessEnd end;
+    const char *outcome; /* "exited with code 1" */
+    const char *last_stderr;
+} JobEnd;
 
 typedef struct {
     ActionKind kind;
@@ -85,10 +98,13 @@ typedef struct {
     int index;        /* or -1 */
     int number, total;
     const char *text;
+    const JobEnd *job_end;
 } Action;
 
 /* Its first action, after any event, is to ask for a plan. */
 Supervisor *supervisor_new(void);
+/* One whose only pool runs the jobs of EVENT_JOBS. */
+Supervisor *supervisor_new_batch(int retries);
 void supervisor_free(Supervisor *supervisor);
 
 typedef struct {
@@ -108,6 +124,7 @@ const Plan *supervisor_plan(const Supervisor *supervisor); /* NULL before the fi
 const Pool *supervisor_pools(const Supervisor *supervisor);
 const Ledger *supervisor_ledger(const Supervisor *supervisor);
 ClaimList supervisor_capacity(const Supervisor *supervisor);
+const BatchCounts *supervisor_batch(const Supervisor *supervisor); /* NULL if it is none */
 bool supervisor_is_stopping(const Supervisor *supervisor);
 bool supervisor_is_healthy(const Supervisor *supervisor);
 /* What it is busy with, such as "reload", or NULL. */
