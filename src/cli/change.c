@@ -1,10 +1,12 @@
 /* start, stop, restart, scale, signal and reload: commands that change something and report how it
  * went. */
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "commands.h"
 #include "connection.h"
+#include "display.h"
 #include "drover/base/json.h"
 #include "view.h"
 
@@ -15,14 +17,25 @@ enum { BAR_COLUMNS = 20 };
 static void show_progress(Frame frame, const char *text)
 {
     AUTO_VIEW View view = view_for(stderr);
-    AUTO_TEXT Text bar = {0};
+    AUTO_TEXT Text bar = {0}, words = {0};
     if (frame.total > 0) {
-        view_bar(&bar, frame.number, frame.total, BAR_COLUMNS);
-        text_format(&bar, " %d/%d  ", frame.number, frame.total);
+        view_bar(&bar, frame.number, frame.total, MIN(BAR_COLUMNS, view.columns / 4));
+        text_format(&words, " %d/%d  ", frame.number, frame.total);
     }
-    view.columns -= view.columns > 1;
-    view_line(&view, STYLE_PLAIN, "%s%s", text_string(&bar), text);
-    fprintf(stderr, CLEAR_LINE "%.*s", (int)view.text.length - 1, view.text.bytes);
+    display_clean(&words, text, strlen(text));
+    text_add(&view.text, CLEAR_LINE);
+    view_add(&view, STYLE_ACCENT, text_string(&bar), bar.length);
+    /* A line that reached the last column might wrap, and could then not be cleared. */
+    view_add_cut(&view, STYLE_PLAIN, text_string(&words),
+                 view.columns - 1 - display_width(text_string(&bar)));
+    view_print(&view, stderr);
+}
+
+static void print_text(const Reply *reply)
+{
+    AUTO_TEXT Text clean = {0};
+    display_clean_lines(&clean, text_string(&reply->message));
+    fputs(clean.bytes, stdout);
 }
 
 static void print_json(const Reply *reply)
@@ -39,6 +52,11 @@ static int change(const Invocation *invocation, const char *target, int number)
                               .no_wait = invocation->no_wait,
                               .progress =
                                   isatty(STDERR_FILENO) && !string_equal(getenv("TERM"), "dumb")};
+    /* Planning, or a worker that is slow to stop, can take long before there is a step to show. */
+    AUTO_FREE char *begun = memory_format("%s%s%s…", invocation_verb_name(invocation->verb),
+                                          target ? " " : "", target ? target : "");
+    if (request.progress)
+        show_progress((Frame){0}, begun);
     AUTO_REPLY Reply reply =
         connection_ask(invocation, invocation->verb, target, request, show_progress);
     if (request.progress)
@@ -46,7 +64,7 @@ static int change(const Invocation *invocation, const char *target, int number)
     if (invocation->json)
         print_json(&reply);
     else if (reply.status == STATUS_FINE)
-        puts(text_string(&reply.message));
+        print_text(&reply);
     return reply.status == STATUS_FINE ? STATUS_FINE : reply_complain(&reply);
 }
 

@@ -8,6 +8,7 @@ int command_batch(const Invocation *invocation);
 int command_plan(const Invocation *invocation);
 int command_machine(const Invocation *invocation);
 int command_status(const Invocation *invocation);
+int command_top(const Invocation *invocation);
 int command_logs(const Invocation *invocation);
 int command_change(const Invocation *invocation); /* start, stop, restart and reload */
 int command_scale(const Invocation *invocation);

@@ -63,6 +63,16 @@ void display_clean(Text *out, const char *bytes, size_t length)
     text_append(out, bytes + copied, length - copied);
 }
 
+void display_clean_lines(Text *out, const char *lines)
+{
+    do {
+        size_t length = strcspn(lines, "\n");
+        display_clean(out, lines, length);
+        text_add(out, "\n");
+        lines += length + (lines[length] == '\n');
+    } while (*lines);
+}
+
 /* Measures up to `most` columns, and returns where it stopped. */
 static const char *measure(const char *clean, int most, int *width)
 {

@@ -8,6 +8,8 @@
  * a tab becomes a space, other control characters and broken UTF-8 are spelled out ("\x1b").
  */
 void display_clean(Text *out, const char *bytes, size_t length);
+/* The same for each line of a string. Every line ends in a newline, the last too. */
+void display_clean_lines(Text *out, const char *lines);
 
 /* How many columns a clean string takes. */
 int display_width(const char *clean);

@@ -28,6 +28,7 @@ static CommandFunction *const commands[VERB_COUNT] = {
     [VERB_RESTART] = command_change, [VERB_SCALE] = command_scale,
     [VERB_SIGNAL] = command_signal,  [VERB_RELOAD] = command_change,
     [VERB_HELP] = command_help,      [VERB_VERSION] = command_version,
+    [VERB_TOP] = command_top,
 };
 
 /* Otherwise the first files that drover opens would take their place, and get its output. */

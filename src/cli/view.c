@@ -191,12 +191,7 @@ void view_complain(const char *kind, const char *message)
 {
     AUTO_TEXT Text text = {0};
     text_format(&text, "drover: %s%s", kind ? kind : "", kind ? ": " : "");
-    do {
-        size_t length = strcspn(message, "\n");
-        display_clean(&text, message, length);
-        text_add(&text, "\n");
-        message += length + (message[length] == '\n');
-    } while (*message);
+    display_clean_lines(&text, message);
     fflush(stdout);
     fputs(text.bytes, stderr);
 }

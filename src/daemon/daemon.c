@@ -63,6 +63,7 @@ static void settled(Daemon *daemon, const Action *action)
         manager_say(daemon->manager, "READY=1");
     }
     listeners_keep(daemon, config);
+    metrics_follow(daemon, &config->metrics);
     preemption_follow(daemon);
 }
 
@@ -141,6 +142,7 @@ static void supervise(Daemon *daemon, Config *config)
     planning_close(daemon->planning);
     preemption_close(daemon);
     memory_watch_close(daemon);
+    metrics_close(daemon);
     listeners_keep(daemon, NULL);
     manager_close(daemon->manager);
     subtree_close(daemon->subtree);

@@ -24,7 +24,7 @@ struct Planning {
 static bool has_descriptors(const Plan *plan, Error *error)
 {
     int workers = 0;
-    rlim_t needed = SPARE_DESCRIPTORS;
+    rlim_t needed = SPARE_DESCRIPTORS + (plan->config->metrics.kind ? LIMIT_SCRAPERS : 0);
     LIST_EACH(pool, plan->pools) {
         const PoolConfig *config = pool->config;
         bool notifies = config->ready.kind == PROBE_NOTIFY || config->health.kind == PROBE_WATCHDOG;
@@ -46,7 +46,8 @@ static bool prepare(const Planning *planning, const Plan *plan, Error *error)
     if (!plan->fits && planning->kind != TASK_LOOK)
         return true; /* the core refuses it */
     return has_descriptors(plan, error) && logs_check(&plan->config->log, error) &&
-           listeners_open(planning->daemon, plan, error);
+           listeners_open(planning->daemon, plan, error) &&
+           metrics_prepare(planning->daemon, &plan->config->metrics, error);
 }
 
 static void tell_warnings(Daemon *daemon, const Plan *plan)

@@ -8,6 +8,7 @@
 #include "drover/logs/logs.h"
 #include "drover/planner/planner.h"
 #include "drover/process/subtree.h"
+#include "drover/process/usage.h"
 #include "drover/supervise/supervisor.h"
 
 typedef struct Daemon Daemon;
@@ -16,6 +17,7 @@ typedef struct Listener Listener;
 typedef struct Planning Planning;
 typedef struct Preemption Preemption;
 typedef struct MemoryWatch MemoryWatch;
+typedef struct Metrics Metrics;
 typedef struct Manager Manager;
 typedef struct Signals Signals;
 typedef struct Jobs Jobs;
@@ -32,6 +34,7 @@ typedef struct Run {
     Notifier *notifier;
     char *cgroup;
     struct Sample *sample;   /* while the memory watch measures it */
+    Usage metered;           /* at the last scrape; `kept` is that of the first */
     struct Run *prev, *next; /* in `queued` or `running` */
 } Run;
 
@@ -53,6 +56,7 @@ struct Daemon {
     Jobs *jobs;       /* NULL unless it is a batch */
     Manager *manager; /* or NULL */
     MemoryWatch *memory_watch;
+    Metrics *metrics; /* NULL until a config asks for them */
     Listener *listeners;
     Preemption *preemptions;
     Run *queued, *running;
@@ -96,6 +100,13 @@ void notify_close(Run *run);
 void memory_watch_add(Run *run);
 void memory_watch_remove(Run *run);
 void memory_watch_close(Daemon *daemon);
+
+/* metrics.c */
+/* Makes sure that the address can be served. The first plan's is served at once. */
+bool metrics_prepare(Daemon *daemon, const Address *address, Error *error);
+/* Serves at the address that holds now, and at no other. */
+void metrics_follow(Daemon *daemon, const Address *address);
+void metrics_close(Daemon *daemon);
 
 /* listeners.c */
 /* Opens what the plan needs and is not open yet. */

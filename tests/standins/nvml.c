@@ -1,5 +1,6 @@
 /* A stand-in libnvidia-ml.so.1; see standin.h. */
 #include <stdio.h>
+#include <string.h>
 
 #include "standin.h"
 
@@ -10,6 +11,18 @@ typedef struct {
     unsigned domain, bus, device, device_id, subsystem_id;
     char address[32];
 } PciInfo;
+
+typedef struct {
+    unsigned pid;
+    unsigned long long memory;
+    unsigned gpu_instance, compute_instance;
+} ProcessInfo;
+
+typedef struct {
+    unsigned pid;
+    unsigned long long time;
+    unsigned compute, memory, encoder, decoder;
+} UtilizationSample;
 
 static StandinDevice *handle(int card, int instance)
 {
@@ -41,6 +54,19 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, StandinDevice **device)
     return 0;
 }
 
+int nvmlDeviceGetHandleByUUID(const char *wanted, StandinDevice **device)
+{
+    for (int card = 0; card < standin.count; card++)
+        for (int instance = 0; instance <= standin.cards[card].mig; instance++) {
+            char uuid[STANDIN_UUID_SIZE];
+            *device = handle(card, instance);
+            standin_uuid(**device, uuid, sizeof uuid);
+            if (strcmp(uuid, wanted) == 0)
+                return standin.cards[card].lost ? LOST : 0;
+        }
+    return NOT_FOUND;
+}
+
 int nvmlDeviceGetUUID(const StandinDevice *device, char *uuid, unsigned size)
 {
     standin_uuid(*device, uuid, size);
@@ -70,10 +96,36 @@ int nvmlDeviceGetMemoryInfo(const StandinDevice *device, unsigned long long memo
 }
 
 int nvmlDeviceGetComputeRunningProcesses_v3(const StandinDevice *device, unsigned *count,
-                                            void *processes __attribute__((unused)))
+                                            ProcessInfo *processes)
 {
-    *count = standin.cards[device->card].processes;
-    return *count ? INSUFFICIENT_SIZE : 0;
+    const StandinCard *card = &standin.cards[device->card];
+    unsigned room = *count;
+    *count = card->processes + (card->pid > 0);
+    if (*count > room)
+        return INSUFFICIENT_SIZE;
+    /* No process has a pid that high. */
+    for (unsigned i = 0; i < *count; i++)
+        processes[i] = (ProcessInfo){.pid = (1U << 30) + i};
+    if (card->pid)
+        processes[0] =
+            (ProcessInfo){.pid = card->pid, .memory = (unsigned long long)card->used << 20};
+    return 0;
+}
+
+int nvmlDeviceGetProcessUtilization(const StandinDevice *device, UtilizationSample *samples,
+                                    unsigned *count, unsigned long long since)
+{
+    const StandinCard *card = &standin.cards[device->card];
+    if (card->mig)
+        return NOT_SUPPORTED;
+    if (!card->load)
+        return NOT_FOUND;
+    unsigned room = *count;
+    *count = 1;
+    if (room == 0)
+        return INSUFFICIENT_SIZE;
+    samples[0] = (UtilizationSample){.pid = card->pid, .time = since + 1, .compute = card->load};
+    return 0;
 }
 
 int nvmlDeviceGetMigMode(const StandinDevice *device, unsigned *current, unsigned *pending)

@@ -26,6 +26,7 @@ static int *number_named(const char *name, StandinCard *card, int *count)
         {"fatal", &card->fatal},   {"init", &standin.init},
         {"hang", &standin.hang},   {"nvml_init", &standin.nvml_init},
         {"crash", &standin.crash}, {"noise", &standin.noise},
+        {"pid", &card->pid},       {"load", &card->load},
     };
     for (size_t i = 0; i < sizeof settings / sizeof *settings; i++)
         if (strcmp(settings[i].name, name) == 0)

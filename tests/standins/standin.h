@@ -15,13 +15,13 @@
  *     name=TEXT    default "NVIDIA Stand-in"
  *     memory=MIB   default 16384; with 0 the memory queries say "not supported"
  *     used=MIB     memory in use, and processes=N, the programs on the card; both as NVML sees them
- *     mode=N       the compute mode: 2 prohibited, 3 one process only
- *     speed=N      without CUDA_DEVICE_ORDER=PCI_BUS_ID, faster cards come first
- *     mig=N        split into N instances; the UUID of instance J starts with MIG- and ends in J +
- * 1 lost         NVML gives error 15; CUDA leaves it out, and later cards take its number gap the
- * same, but later cards keep their numbers in CUDA_VISIBLE_DEVICES broken       NVML gives error
- * 15; CUDA counts it, but fails every query about it fatal        cuInit gives 999 whenever this
- * card is visible
+ *     pid=N        one more program on the card: it has `used` memory and load=N percent of its
+ * time mode=N       the compute mode: 2 prohibited, 3 one process only speed=N      without
+ * CUDA_DEVICE_ORDER=PCI_BUS_ID, faster cards come first mig=N        split into N instances; the
+ * UUID of instance J starts with MIG- and ends in J + 1 lost         NVML gives error 15; CUDA
+ * leaves it out, and later cards take its number gap the same, but later cards keep their numbers
+ * in CUDA_VISIBLE_DEVICES broken       NVML gives error 15; CUDA counts it, but fails every query
+ * about it fatal        cuInit gives 999 whenever this card is visible
  *
  * Settings of the whole driver:
  *
@@ -38,7 +38,7 @@ enum { STANDIN_MOST_CARDS = 64, STANDIN_MOST_INSTANCES = 7, STANDIN_UUID_SIZE = 
 
 typedef struct {
     char name[96];
-    int memory, used, processes, mode, speed, mig, lost, gap, broken, fatal;
+    int memory, used, processes, pid, load, mode, speed, mig, lost, gap, broken, fatal;
 } StandinCard;
 
 typedef struct {

@@ -20,6 +20,7 @@ enum {
     LIMIT_JOB_LIST_SIZE = 512 << 20,
     LIMIT_JOURNAL_SIZE = 1 << 30,
     LIMIT_CLIENTS = 256,
+    LIMIT_SCRAPERS = 64, /* connections to `metrics` */
     LIMIT_QUEUED_COMMANDS = 64,
     LIMIT_LOG_LINE = 64 << 10,    /* a longer line is passed on in pieces */
     LIMIT_LOG_BACKLOG = 64 << 20, /* bytes behind one stalled sink */
