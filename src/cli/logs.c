@@ -1,3 +1,6 @@
+#include <errno.h>
+#include <string.h>
+
 #include "commands.h"
 #include "connection.h"
 #include "view.h"
@@ -8,8 +11,10 @@ static void print_lines(Frame frame, const char *bytes)
         view_complain("note", bytes);
         return;
     }
-    if (fwrite(bytes, 1, frame.length, stdout) != frame.length || fflush(stdout) != 0)
+    if (fwrite(bytes, 1, frame.length, stdout) != frame.length || fflush(stdout) != 0) {
+        view_complain("cannot write to standard output", strerror(errno));
         exit(STATUS_FAILED);
+    }
 }
 
 int command_logs(const Invocation *invocation)

@@ -47,7 +47,7 @@ static int attach_connect(int socket, const struct sockaddr *address, socklen_t 
 static bool is_answered(const char *path)
 {
     AUTO_CLOSE int probe = unix_open(path, SOCK_NONBLOCK, 0, attach_connect);
-    return probe >= 0 || errno != ECONNREFUSED;
+    return probe >= 0 || (errno != ECONNREFUSED && errno != ENOENT);
 }
 
 int unix_listen(const char *path, mode_t mode)
@@ -94,14 +94,13 @@ static const char *stated_path(const char *given)
     return path && *path ? path : NULL;
 }
 
-static bool listen_at(const char *path, int *socket, Error *error)
+static bool listen_at(const char *path, const char *flag, int *socket, Error *error)
 {
     *socket = unix_listen(path, 0600);
     if (*socket < 0 && errno == EADDRINUSE)
-        return error_set(
-            error, STATUS_USAGE,
-            "another drover is using %s; stop it, or give this one another --name or --socket",
-            path);
+        return error_set(error, STATUS_USAGE,
+                         "another drover is using %s; stop it, or give this one another %s", path,
+                         flag);
     return *socket >= 0 ||
            error_set(error, STATUS_USAGE,
                      "cannot make the control socket %s: %s; choose another with --socket", path,
@@ -112,7 +111,7 @@ bool control_listen(const char *given, const char *name, int *socket, Text *path
 {
     if (stated_path(given)) {
         text_add(path, stated_path(given));
-        return listen_at(path->bytes, socket, error);
+        return listen_at(path->bytes, "--socket", socket, error);
     }
     AUTO_ARENA Arena *arena = arena_new();
     StringList folders = runtime_folders(arena);
@@ -125,7 +124,7 @@ bool control_listen(const char *given, const char *name, int *socket, Text *path
         flock(lock, LOCK_EX);
         text_truncate(path, 0);
         text_format(path, "%s/%s" SOCKET_ENDING, *folder, name);
-        if (listen_at(path->bytes, socket, error) || errno == EADDRINUSE)
+        if (listen_at(path->bytes, "--name", socket, error) || errno == EADDRINUSE)
             return *socket >= 0;
     }
     *socket = -1;
@@ -156,23 +155,32 @@ static void list_names(StringList paths, Text *out)
     }
 }
 
-static const char *choose_instance(Arena *arena, const char *name, Error *error)
+static StringList instances(Arena *arena, const char *name)
 {
     StringList folders = runtime_folders(arena), paths = {0};
     LIST_EACH(folder, folders)
         find_instances(arena, *folder, name, &paths);
+    return paths;
+}
+
+static const char *choose_instance(Arena *arena, const char *name, Error *error)
+{
+    StringList paths = instances(arena, name);
     if (paths.count == 1 || (name && paths.count > 0))
         return paths.items[0];
     AUTO_TEXT Text names = {0};
-    list_names(paths, &names);
-    if (paths.count > 0)
-        error_set(error, STATUS_USAGE, "several instances are running: %s; choose one with --name",
+    list_names(name ? instances(arena, NULL) : paths, &names);
+    if (names.length == 0)
+        error_set(error, STATUS_NO_DAEMON,
+                  "no drover of this user is running (none answers in %s); start one with "
+                  "`drover run`, or give its --socket",
+                  runtime_folders(arena).items[0]);
+    else if (name)
+        error_set(error, STATUS_NO_DAEMON, "no drover named %s is running, only: %s", name,
                   names.bytes);
     else
-        error_set(error, STATUS_NO_DAEMON,
-                  "no drover%s%s of this user is running (none answers in %s); start one with "
-                  "`drover run`, or give its --socket",
-                  name ? " named " : "", name ? name : "", folders.items[0]);
+        error_set(error, STATUS_USAGE, "several instances are running: %s; choose one with --name",
+                  names.bytes);
     return NULL;
 }
 

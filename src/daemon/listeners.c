@@ -5,17 +5,19 @@
 #include <limits.h>
 #include <netinet/tcp.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "drover/base/file.h"
 #include "drover/control/address.h"
 #include "state.h"
 
-enum { FIRST_PASSED_DESCRIPTOR = 3 };
+enum { FIRST_PASSED_DESCRIPTOR = 3, SOCKET_MODE = 0777 };
 
 struct Listener {
     char *address;
     char *path; /* to remove, or NULL */
+    int port;   /* that drover has bound, or 0 */
     int socket;
     Listener *prev, *next;
 };
@@ -61,7 +63,7 @@ int listener_open_tcp(const Address *address, Error *error)
 
 static int open_unix(const Address *address, Error *error)
 {
-    int opened = unix_listen(address->name, 0777);
+    int opened = unix_listen(address->name, SOCKET_MODE);
     return opened >= 0 ? opened : failure(error, strerror(errno));
 }
 
@@ -112,18 +114,48 @@ int listeners_find(const Daemon *daemon, const Address *address)
     return -1;
 }
 
-static bool open_for(Daemon *daemon, const PoolConfig *pool, Error *error)
+/* The owner and mode that it would have if a worker had made it. Others may write to its folder,
+ * so no link is followed. */
+static bool hand_over(const char *path, const PoolPlan *pool)
 {
-    const Address *address = &pool->listen;
+    const Identity *identity = pool->identity;
+    int mask = pool->config->umask;
+    return (mask == CONFIG_UNSTATED ||
+            fchmodat(AT_FDCWD, path, SOCKET_MODE & ~(mode_t)mask, AT_SYMLINK_NOFOLLOW) == 0) &&
+           (!identity || !identity->other || lchown(path, identity->uid, identity->gid) == 0);
+}
+
+static bool refuse(const Daemon *daemon, const PoolConfig *pool, Error *error)
+{
+    const Listener *holder = NULL;
+    if (pool->listen.kind == ADDRESS_TCP)
+        DL_SEARCH_SCALAR(daemon->listeners, holder, port, pool->listen.number);
+    if (holder)
+        error_set(error, STATUS_USAGE,
+                  "drover keeps %s open until the reload is over; reload to another port first, or "
+                  "restart drover",
+                  holder->address);
+    return error_prefix(error, "pool %s cannot listen on %s", pool->name, pool->listen.text);
+}
+
+static bool open_for(Daemon *daemon, const PoolPlan *pool, Error *error)
+{
+    const Address *address = &pool->config->listen;
     int opened = openers[address->kind](address, error);
+    if (opened >= 0 && address->kind == ADDRESS_UNIX && !hand_over(address->name, pool)) {
+        failure(error, strerror(errno));
+        unlink(address->name);
+        file_close(&opened);
+    }
     if (opened < 0)
-        return error_prefix(error, "pool %s cannot listen on %s", pool->name, address->text);
+        return refuse(daemon, pool->config, error);
     /* Connections inherit it. Without it a keep-alive server waits out a delayed ACK per request.
      */
     setsockopt(opened, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     Listener *listener = NEW(Listener);
     *listener = (Listener){.address = memory_copy_string(address->text), .socket = opened};
     listener->path = address->kind == ADDRESS_UNIX ? memory_copy_string(address->name) : NULL;
+    listener->port = address->kind == ADDRESS_TCP ? address->number : 0;
     DL_APPEND(daemon->listeners, listener);
     return true;
 }
@@ -133,7 +165,7 @@ bool listeners_open(Daemon *daemon, const Plan *plan, Error *error)
     LIST_EACH(pool, plan->pools) {
         const Address *address = &pool->config->listen;
         bool needed = address->kind != ADDRESS_NONE && pool->workers.count > 0;
-        if (needed && listeners_find(daemon, address) < 0 && !open_for(daemon, pool->config, error))
+        if (needed && listeners_find(daemon, address) < 0 && !open_for(daemon, pool, error))
             return false;
     }
     return true;

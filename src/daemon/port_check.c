@@ -1,9 +1,13 @@
 #include "port_check.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
-#include "drover/base/text.h"
+#include "drover/base/memory.h"
 #include "drover/process/handle.h"
+
+/* For the rest of an answer, so that the server does not find its client gone and log that. */
+enum { BODY_PATIENCE = 100 };
 
 /* One socket's try. A server may listen on either family's loopback address. */
 typedef struct {
@@ -14,17 +18,18 @@ typedef struct {
 } Connection;
 
 struct PortCheck {
-    uv_loop_t *loop;
+    uv_timer_t timer; /* until it concludes */
     int port;
     char *request; /* NULL: a connection is enough */
     Connection *connection;
     char status_line[sizeof "HTTP/1.1 200"];
     size_t received;
-    PortCheckDone *done; /* NULL once called */
+    int failure; /* libuv's; if neither family connects, that of IPv4 */
+    PortCheckDone *done;
     void *context;
 };
 
-static bool try_family(PortCheck *check, int family);
+static void try_family(PortCheck *check, int family);
 
 static void hang_up(PortCheck *check)
 {
@@ -33,13 +38,28 @@ static void hang_up(PortCheck *check)
     check->connection = NULL;
 }
 
-/* The callback may close the check. */
-static void conclude(PortCheck *check, bool good)
+static const char *fault_of(const PortCheck *check)
 {
-    PortCheckDone *done = check->done;
-    check->done = NULL;
-    if (done)
-        done(check->context, good);
+    if (check->failure)
+        return uv_strerror(check->failure);
+    if (!check->request)
+        return NULL;
+    if (fnmatch("HTTP/1.[01] [0-9][0-9][0-9]", check->status_line, 0) != 0)
+        return "the answer was not HTTP";
+    return strchr("23", check->status_line[strlen("HTTP/1.1 ")]) ? NULL : check->status_line;
+}
+
+static void conclude(uv_timer_t *timer)
+{
+    PortCheck *check = timer->data;
+    hang_up(check);
+    check->done(check->context, fault_of(check));
+}
+
+static void finish(PortCheck *check)
+{
+    hang_up(check);
+    uv_timer_start(&check->timer, conclude, 0, 0);
 }
 
 static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
@@ -53,17 +73,16 @@ static void on_read(uv_stream_t *stream, ssize_t length, const uv_buf_t *buffer)
 {
     PortCheck *check = ((Connection *)stream->data)->check;
     if (length < 0) {
-        hang_up(check);
-        conclude(check, false);
+        check->failure = check->received ? 0 : UV_ECONNRESET;
+        finish(check);
         return;
     }
     size_t wanted = sizeof check->status_line - 1 - check->received;
     size_t taken = (size_t)length < wanted ? (size_t)length : wanted;
     memcpy(check->status_line + check->received, buffer->base, taken);
     check->received += taken;
-    const char *version = string_after(check->status_line, "HTTP/1.");
-    if (taken == wanted)
-        conclude(check, version && (version[2] == '2' || version[2] == '3'));
+    if (taken > 0 && taken == wanted)
+        uv_timer_start(&check->timer, conclude, BODY_PATIENCE, 0);
 }
 
 /* With nobody listening, a socket that happens to get that very port connects to itself. */
@@ -83,21 +102,33 @@ static bool send_request(Connection *connection)
            uv_read_start(stream, lend_buffer, on_read) == 0;
 }
 
+static void give_up_family(PortCheck *check, int family, int failure)
+{
+    hang_up(check);
+    if (family == AF_INET6) {
+        finish(check);
+        return;
+    }
+    check->failure = failure;
+    try_family(check, AF_INET6);
+}
+
 static void on_connected(uv_connect_t *connect, int status)
 {
     if (status == UV_ECANCELED)
         return;
     Connection *connection = connect->handle->data;
     PortCheck *check = connection->check;
-    bool connected = status == 0 && !reached_itself(connection);
-    if (connected && check->request && send_request(connection))
+    if (status < 0 || reached_itself(connection)) {
+        give_up_family(check, connection->family, status < 0 ? status : UV_ECONNREFUSED);
         return;
-    hang_up(check);
-    if (connected || connection->family == AF_INET6 || !try_family(check, AF_INET6))
-        conclude(check, connected && !check->request);
+    }
+    check->failure = check->request && !send_request(connection) ? UV_ECONNRESET : 0;
+    if (check->failure || !check->request)
+        finish(check);
 }
 
-static bool try_family(PortCheck *check, int family)
+static void try_family(PortCheck *check, int family)
 {
     struct sockaddr_in6 address;
     if (family == AF_INET)
@@ -106,33 +137,32 @@ static bool try_family(PortCheck *check, int family)
         uv_ip6_addr("::1", check->port, &address);
     Connection *connection = check->connection = NEW(Connection);
     *connection = (Connection){.check = check, .family = family};
-    uv_tcp_init(check->loop, &connection->tcp);
+    uv_tcp_init(check->timer.loop, &connection->tcp);
     connection->tcp.data = connection;
-    if (uv_tcp_connect(&connection->connect, &connection->tcp, (struct sockaddr *)&address,
-                       on_connected) == 0)
-        return true;
-    hang_up(check);
-    return false;
+    int status = uv_tcp_connect(&connection->connect, &connection->tcp, (struct sockaddr *)&address,
+                                on_connected);
+    if (status < 0)
+        give_up_family(check, family, status);
 }
 
 PortCheck *port_check_start(uv_loop_t *loop, int port, const char *path, PortCheckDone *done,
                             void *context)
 {
     PortCheck *check = NEW(PortCheck);
-    *check = (PortCheck){.loop = loop, .port = port, .done = done, .context = context};
+    *check = (PortCheck){.port = port, .done = done, .context = context};
+    uv_timer_init(loop, &check->timer);
+    check->timer.data = check;
     if (path)
-        check->request = memory_format("GET %s%s HTTP/1.1\r\nHost: localhost:%d\r\nUser-Agent: "
+        check->request = memory_format("GET %s HTTP/1.1\r\nHost: localhost:%d\r\nUser-Agent: "
                                        "drover\r\nConnection: close\r\n\r\n",
-                                       path[0] == '/' ? "" : "/", path, port);
-    if (try_family(check, AF_INET))
-        return check;
-    port_check_close(check);
-    return NULL;
+                                       path, port);
+    try_family(check, AF_INET);
+    return check;
 }
 
 void port_check_close(PortCheck *check)
 {
     hang_up(check);
     free(check->request);
-    free(check);
+    handle_close(&check->timer);
 }

@@ -6,12 +6,12 @@
 
 typedef struct PortCheck PortCheck;
 
-typedef void PortCheckDone(void *context, bool good);
+/* `fault` says what was wrong, or is NULL. It lasts until the check is closed. */
+typedef void PortCheckDone(void *context, const char *fault);
 
 /*
- * With a `path`, good means a status from 200 to 399; without, a connection. `done` is called at
- * most once, from the loop. The caller closes the check in any case, and the later it does so the
- * more time the server has to finish its answer. NULL if no connection could be tried.
+ * With a `path` it wants a status from 200 to 399; without, a connection. `done` is called at most
+ * once, from the loop. The caller closes the check in any case.
  */
 PortCheck *port_check_start(uv_loop_t *loop, int port, const char *path, PortCheckDone *done,
                             void *context);

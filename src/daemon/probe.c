@@ -1,5 +1,6 @@
 /* `ready` and `health`: each tells the core of its successes. The core keeps the deadlines. */
 #include <regex.h>
+#include <string.h>
 
 #include "drover/base/shell.h"
 #include "drover/process/errand.h"
@@ -8,6 +9,8 @@
 
 /* Readiness is asked for often at first, and less often the longer it takes. */
 enum { FIRST_PAUSE = 20, LONGEST_PAUSE = 500 };
+
+#define NO_ANSWER "no answer"
 
 struct Prober {
     union {
@@ -18,6 +21,7 @@ struct Prober {
     Millis pause;
     Errand *errand;
     PortCheck *check;
+    Text fault; /* of the last attempt that has ended */
     bool has_pattern;
     regex_t pattern;
 };
@@ -48,23 +52,56 @@ static void end_attempt(Prober *prober)
     prober->check = NULL;
 }
 
-static void on_outcome(void *context, bool good)
+/* A healthy worker must not run out of time between two probes. */
+static Millis health_pause(const Worker *worker)
+{
+    const PoolConfig *config = worker->plan->pool->config;
+    Millis longest = config->health_timeout / 3 + 1;
+    return config->health_interval * 2 > config->health_timeout ? longest : config->health_interval;
+}
+
+static void on_outcome(void *context, const char *fault)
 {
     Prober *prober = context;
     const Worker *worker = prober->run->worker;
-    Millis pause =
-        worker->state == WORKER_READY ? worker->plan->pool->config->health_interval : prober->pause;
+    text_truncate(&prober->fault, 0);
+    text_add(&prober->fault, fault ? fault : "");
+    end_attempt(prober);
+    Millis pause = worker->state == WORKER_READY ? health_pause(worker) : prober->pause;
     prober->pause = prober->pause * 3 / 2 < LONGEST_PAUSE ? prober->pause * 3 / 2 : LONGEST_PAUSE;
     uv_timer_start(&prober->timer, attempt, (uint64_t)pause, 0);
-    if (good)
+    if (!fault)
         probe_succeed(prober->run, probe_of(worker)->kind);
+}
+
+static void add_last_line(Text *out, const Text *lines)
+{
+    const char *text = text_string(lines);
+    size_t end = lines->length;
+    while (end > 0 && text[end - 1] == '\n')
+        end--;
+    const char *before = memrchr(text, '\n', end), *line = before ? before + 1 : text;
+    if (end > 0)
+        text_format(out, ": %.*s", (int)(text + end - line), line);
 }
 
 static void on_errand(void *context, const ErrandResult *result)
 {
     Prober *prober = context;
     prober->errand = NULL;
-    on_outcome(prober, process_end_status(result->end) == 0 && !result->overflowed);
+    AUTO_TEXT Text fault = {0};
+    if (result->timed_out || result->overflowed) {
+        text_add(&fault, result->timed_out ? NO_ANSWER : "it wrote too much");
+    } else if (process_end_status(result->end) != 0) {
+        process_end_describe(result->end, &fault);
+        add_last_line(&fault, &result->errors);
+    }
+    on_outcome(prober, fault.bytes);
+}
+
+static void on_silence(uv_timer_t *timer)
+{
+    on_outcome(timer->data, NO_ANSWER);
 }
 
 /* An attempt that hangs is given up while there is still time for another. */
@@ -80,7 +117,6 @@ static void attempt(uv_timer_t *timer)
     Prober *prober = timer->data;
     const Worker *worker = prober->run->worker;
     const Probe *probe = probe_of(worker);
-    end_attempt(prober);
     if (probe->kind == PROBE_EXEC) {
         AUTO_ARENA Arena *arena = arena_new();
         Launch launch = launch_for(worker->plan, shell_command(arena, probe->argument));
@@ -89,12 +125,10 @@ static void attempt(uv_timer_t *timer)
                                       attempt_timeout(worker), on_errand, prober);
         return;
     }
-    uv_timer_start(timer, attempt, (uint64_t)attempt_timeout(worker), 0);
+    uv_timer_start(timer, on_silence, (uint64_t)attempt_timeout(worker), 0);
     prober->check =
         port_check_start(timer->loop, worker->plan->port,
                          probe->kind == PROBE_HTTP ? probe->argument : NULL, on_outcome, prober);
-    if (!prober->check)
-        on_outcome(prober, false);
 }
 
 /* Any change counts, so that neither a step of the wall clock nor a file server's clock matters. */
@@ -123,6 +157,7 @@ void probe_stop(Run *run)
     if (!prober)
         return;
     end_attempt(prober);
+    text_free(&prober->fault);
     if (prober->has_pattern) {
         regfree(&prober->pattern);
         log_source_watch(run->log, false);
@@ -131,9 +166,21 @@ void probe_stop(Run *run)
     run->prober = NULL;
 }
 
+/* Failed attempts are too common to log, until one of them costs the worker its life. */
+static void explain_stop(const Run *run)
+{
+    const Worker *worker = run->worker;
+    bool blamed =
+        worker->stop_reason == REASON_HEALTH || worker->stop_reason == REASON_START_TIMEOUT;
+    if (blamed && run->prober && run->prober->fault.length > 0)
+        logs_note(run->daemon->logs, worker->plan->pool->config->name, worker->plan->index,
+                  "its last probe: %s", run->prober->fault.bytes);
+}
+
 void probe_watch(Run *run)
 {
     const Probe *probe = probe_of(run->worker);
+    explain_stop(run);
     probe_stop(run);
     if (probe->kind != PROBE_LOG && probe->kind < PROBE_FILE)
         return;
@@ -143,7 +190,7 @@ void probe_watch(Run *run)
         uv_fs_poll_init(&run->daemon->loop, &prober->watch);
         prober->watch.data = prober;
         uv_fs_poll_start(&prober->watch, on_file_changed, probe->argument,
-                         (unsigned)run->worker->plan->pool->config->health_interval);
+                         (unsigned)health_pause(run->worker));
         return;
     }
     uv_timer_init(&run->daemon->loop, &prober->timer);

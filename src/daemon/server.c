@@ -1,10 +1,13 @@
 /* The control socket's connections. A client that is slow, silent or garbled costs only its own. */
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "client.h"
 #include "drover/control/address.h"
+
+enum { DESCRIPTORS_FOR_A_CLIENT = 16 };
 
 struct Server {
     uv_pipe_t pipe;
@@ -13,7 +16,7 @@ struct Server {
     struct stat file; /* so that a successor's socket at the same path is left alone */
     bool listening;
     Client *clients; /* the oldest first */
-    int count;
+    int count, capacity;
     ClientId last_id;
 };
 
@@ -127,14 +130,33 @@ static bool is_allowed(const Client *client)
            (peer.uid == 0 || peer.uid == geteuid());
 }
 
-/* The oldest that does not ask or does not take its answer; else the oldest of all. */
-static Client *most_expendable(const Server *server)
+/* One that does not ask or does not take its answer; one that follows logs; one that waits. */
+static int importance(const Client *client)
 {
-    Client *client;
+    if (!client->asked || client->answered)
+        return 0;
+    return client->follower ? 1 : 2;
+}
+
+/* Dismisses the oldest of the least important, so that a new command always gets through. */
+static void make_room(const Server *server)
+{
+    Client *least = server->clients, *client;
     DL_FOREACH(server->clients, client)
-        if (!client->asked || client->answered)
-            return client;
-    return server->clients;
+        if (importance(client) < importance(least))
+            least = client;
+    send_message(least, (Frame){.kind = FRAME_EXIT, .number = STATUS_FAILED},
+                 "too many clients are connected, so this one was dismissed");
+    client_close(least);
+}
+
+/* Clients must not take the descriptors that a worker's restart needs. */
+static int client_capacity(void)
+{
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    rlim_t share = files.rlim_cur / DESCRIPTORS_FOR_A_CLIENT + 1;
+    return share < LIMIT_CLIENTS ? (int)share : LIMIT_CLIENTS;
 }
 
 static void on_connection(uv_stream_t *listener, int status)
@@ -142,8 +164,8 @@ static void on_connection(uv_stream_t *listener, int status)
     Server *server = listener->data;
     if (status < 0)
         return;
-    if (server->count == LIMIT_CLIENTS)
-        client_close(most_expendable(server));
+    if (server->count == server->capacity)
+        make_room(server);
     Client *client = NEW(Client);
     *client = (Client){.daemon = server->daemon, .id = ++server->last_id};
     uv_pipe_init(listener->loop, &client->pipe, false);
@@ -165,7 +187,7 @@ Server *server_open(Daemon *daemon, Error *error)
     if (!control_listen(daemon->invocation->socket_path, daemon->name, &socket, &path, error))
         return NULL;
     Server *server = NEW(Server);
-    *server = (Server){.daemon = daemon, .listening = socket >= 0};
+    *server = (Server){.daemon = daemon, .listening = socket >= 0, .capacity = client_capacity()};
     uv_pipe_init(&daemon->loop, &server->pipe, false);
     server->pipe.data = server;
     if (server->listening) {
