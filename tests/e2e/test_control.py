@@ -41,8 +41,8 @@ def test_start_reports_a_worker_that_fails_and_status_is_then_1(drover):
 
 def test_signal_reaches_only_its_target(drover):
     daemon = start_ready(drover, web=pool(
-        "trap 'echo hup' HUP; trap 'echo usr' USR2; echo up; sleep infinity & while :; do wait; done",
-        workers=2, ready="log:up"))
+        "trap 'echo hup' HUP; trap 'echo usr' USR2; echo up;"
+        " sleep infinity & while :; do wait; done", workers=2, ready="log:up"))
     daemon("signal", "SIGHUP", "web:1")
     daemon.wait_for_output("hup$")
     daemon("signal", "usr2", "web")
@@ -151,7 +151,8 @@ def test_a_rollout_outlives_its_client(rolling, folder):
 
 def test_stop_without_waiting_returns_while_the_worker_drains(drover, folder):
     daemon = drover.start(config=config(web=pool(
-        "trap 'until test -e go; do sleep 0.02; done; exit' TERM; echo >up; sleep infinity & wait")))
+        "trap 'until test -e go; do sleep 0.02; done; exit' TERM;"
+        " echo >up; sleep infinity & wait")))
     wait_until(lambda: read_lines(folder / "up"))
     daemon("stop", "--no-wait", "web")
     assert states(daemon) == ["stopping"]

@@ -130,7 +130,8 @@ def test_a_worker_that_is_not_ready_in_time_is_restarted(drover, probe, cause):
     daemon.wait_for_output(cause)
 
 
-@pytest.mark.parametrize("answer, cause", [("b'SSH-2.0-server\\r\\n'", "not HTTP"), ("b''", "reset")])
+@pytest.mark.parametrize("answer, cause",
+                         [("b'SSH-2.0-server\\r\\n'", "not HTTP"), ("b''", "reset")])
 def test_an_answer_that_is_not_http_is_not_ready(drover, answer, cause):
     server = f"""
 import os, socket

@@ -92,8 +92,8 @@ def test_a_bad_file_changes_nothing(drover):
     before = [worker["pid"] for worker in daemon.wait_for_state("ready")]
     for content, status, cause in (
             ('{"pools": {\n\n"web": }}', 2, "d0.json:3"), ("", 2, "d0.json"),
-            (config(web=pool(wokers=3)), 2, "workers"), (config(web=pool(user="no one")), 2, "user"),
-            (licensed(1), 3, "licence")):
+            (config(web=pool(wokers=3)), 2, "workers"),
+            (config(web=pool(user="no one")), 2, "user"), (licensed(1), 3, "licence")):
         daemon.write_config(content)
         assert cause in daemon("reload", status=status).stderr
         assert daemon.pids() == before
@@ -123,16 +123,14 @@ def test_a_late_failure_takes_the_changed_workers_back(drover, rollout):
 def test_a_command_that_does_not_exist_halts_a_reload(drover):
     daemon = start_ready(drover, web=pool(workers=2))
     second = daemon.pids()[1]
-    daemon.write_config(config(web=pool(["./missing"], workers=2)))
-    result = daemon("reload", status=None)
-    assert result.returncode != 0 and "missing" in result.stderr
+    assert "missing" in reload(daemon, 1, web=pool(["./missing"], workers=2)).stderr
     assert states(daemon) == ["ready"] * 2 and is_alive(second)
 
 
 def test_an_auto_pool_shrinks_first_to_make_room(drover):
     def pools(**others):
-        return {"resources": {"licence": 2},
-                **config(fill=diarist(workers="auto", resources={"licence": 1}, cpus=0.1), **others)}
+        fill = diarist(workers="auto", resources={"licence": 1}, cpus=0.1)
+        return {"resources": {"licence": 2}, **config(fill=fill, **others)}
 
     daemon = drover.start(config=pools())
     daemon.wait_for_state("ready", count=2)

@@ -26,6 +26,7 @@ def test_auto_fills_the_machine_and_more_is_refused(drover):
     assert sorted(worker["gpus"] for worker in daemon.workers()) == [[0], [1], [2]]
     before = daemon.pids()
     daemon("scale", "web", 4, status=3)
+    daemon("reload")
     assert daemon.pids() == before
 
 

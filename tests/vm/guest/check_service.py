@@ -89,6 +89,27 @@ def test_each_worker_has_a_cgroup_with_its_weight_and_limit(service):
     service.stop_cleanly()
 
 
+def test_a_killed_drover_is_started_again_with_its_cgroups(service):
+    service.start({"pools": {"web": pool(memory_limit="64M")}})
+    old = [worker["pid"] for worker in service.ready_workers()]
+    os.kill(int(service.show("MainPID")), signal.SIGKILL)
+    wait_until(lambda: service.show("NRestarts") == "1" and service.show("SubState") == "running")
+    limits = [read_lines(cgroup_of(each["pid"]) / "memory.max") for each in service.ready_workers()]
+    assert limits == [["67108864"]] * 2
+    assert not any(map(is_alive, old))
+
+
+def test_a_unit_without_root_has_cgroups_and_reloads(service, monkeypatch):
+    monkeypatch.setenv("DROVER_SOCKET", "/run/pools/drover.sock")
+    service.start({"pools": {"web": pool(workers=1)}},
+                  ["User=nobody", "RuntimeDirectory=pools",
+                   f"Environment=DROVER_SOCKET={os.environ['DROVER_SOCKET']}"])
+    CONFIG.write_text(json.dumps({"pools": {"web": pool(workers=1, memory_limit="64M")}}))
+    run("systemctl", "reload", "drover")
+    assert read_lines(cgroup_of(workers()[0]["pid"]) / "memory.max") == ["67108864"]
+    service.stop_cleanly()
+
+
 def test_connections_to_a_socket_unit_survive_a_restart(service):
     SOCKET_UNIT.write_text("[Socket]\nListenStream=127.0.0.1:8000\nService=drover.service\n")
     try:
