@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from gangs import EXAMPLES, Ranks
-from harness import ROOT, messages, needs_root
+from harness import messages, needs_root
 
 NODE_1 = {"PET_NNODES": 2, "PET_NODE_RANK": 1, "PET_MASTER_ADDR": "127.0.0.1"}
 DOCKERFILE = (EXAMPLES / "kubernetes/Dockerfile").read_text()
@@ -100,12 +100,6 @@ def test_each_pod_of_the_indexed_job_finds_its_ranks_and_pod_0(drover, manifest)
         env={"JOB_COMPLETION_INDEX": pod}).stdout)]
     assert sorted(lines) == [f"{rank}/4 {name}-0.{service['metadata']['name']}"
                              for rank in range(4)]
-
-
-def test_the_dockerfile_builds_with_the_projects_packages():
-    needed = " ".join(re.findall(r"^build +(.*)", (ROOT / "scripts/packages.txt").read_text(),
-                                 re.MULTILINE))
-    assert set(needed.split()) <= set(DOCKERFILE.split())
 
 
 @needs_root

@@ -1,14 +1,12 @@
 # From the top of the repository: docker build -f docs/examples/kubernetes/Dockerfile -t train .
 FROM debian:12 AS build
-RUN apt-get update && apt-get install -y --no-install-recommends \
-    gcc libc6-dev cmake ninja-build pkg-config \
-    libuv1-dev libcjson-dev libhwloc-dev libnuma-dev uthash-dev
 COPY . /source
-RUN cmake -S /source -B /build -G Ninja && cmake --build /build && cmake --install /build
+WORKDIR /source
+RUN bash -ec 'source scripts/common.sh; install_packages build; build /build; cmake --install /build'
 
 FROM debian:12
 RUN apt-get update && apt-get install -y --no-install-recommends \
-    libuv1 libcjson1 libhwloc15 libnuma1 python3-torch \
+    libuv1 libcjson1 libhwloc15 libnuma1 libmicrohttpd12 python3-torch \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=build /usr/local/bin/drover /usr/local/bin/
 COPY --from=build /usr/local/libexec/drover /usr/local/libexec/drover
