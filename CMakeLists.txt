@@ -51,7 +51,9 @@ add_executable(drover-gpu-probe ${probe_sources} src/machine/answer.c src/machin
 target_include_directories(drover-gpu-probe PRIVATE src/machine)
 target_link_libraries(drover-gpu-probe PRIVATE ${CMAKE_DL_LIBS})
 
+include(cmake/describe.cmake)
 include(cmake/install.cmake)
+include(cmake/package.cmake)
 
 if(DROVER_TESTS)
   enable_testing()

@@ -21,6 +21,17 @@ static void print_entry(FILE *out, const char *term, const char *description)
     fputc('\n', out);
 }
 
+void option_add_help(Text *out, const Option *option)
+{
+    text_add(out, option->help);
+    if (option->choices) {
+        text_add(out, ": ");
+        option_add_choices(out, option);
+    }
+    if (option->preset)
+        text_format(out, " (default %s)", option->preset);
+}
+
 static void print_flag(FILE *out, const Option *option)
 {
     AUTO_TEXT Text term = {0};
@@ -29,13 +40,7 @@ static void print_flag(FILE *out, const Option *option)
     text_add(&term, option_flag(option).text);
     if (option->type->placeholder)
         text_format(&term, " %s", option->type->placeholder);
-    text_add(&description, option->help);
-    if (option->choices) {
-        text_add(&description, ": ");
-        option_add_choices(&description, option);
-    }
-    if (option->preset)
-        text_format(&description, " (default %s)", option->preset);
+    option_add_help(&description, option);
     if (option->heading)
         fprintf(out, "\n%s:\n", option->heading);
     print_entry(out, text_string(&term), text_string(&description));

@@ -62,6 +62,8 @@ const Option *option_find(const OptionTable *table, const char *key);
 Label option_flag(const Option *option);
 /* "numa, cores, none". */
 void option_add_choices(Text *out, const Option *option);
+/* Its help, with its choices and its default. */
+void option_add_help(Text *out, const Option *option);
 
 /* Stores the defaults of a table in its struct. Relies on the source only for its arena. */
 void options_preset(const Source *source, const OptionTable *table, void *target);

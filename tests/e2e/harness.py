@@ -79,6 +79,12 @@ def install(prefix, destdir=""):
                    env={**os.environ, "DESTDIR": str(destdir)}, check=True)
 
 
+def make_deb(folder):
+    subprocess.run(["cpack", "--config", BUILD / "CPackConfig.cmake", "-B", folder], check=True)
+    shutil.rmtree(folder / "_CPack_Packages")
+    return next(folder.glob("*.deb"))
+
+
 class Drover:
     """Runs drover in a private folder with a clean environment. Arguments may be numbers or
     paths. `env` adds variables (None unsets one), `prefix` is a wrapper such as ["nohup"], and

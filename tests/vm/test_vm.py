@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import ROOT, install, needs_root
+from harness import ROOT, install, make_deb, needs_root
 
 HERE = Path(__file__).parent
 TOOLS = ["qemu-system-x86_64", "mmdebstrap", "mke2fs"]
@@ -53,6 +53,7 @@ def check_names():
 
 def stage(folder):
     install("/usr/local", folder / "root")
+    make_deb(folder / "package")
     (folder / "checks").mkdir()
     for path in (*HERE.glob("guest/*.py"), ROOT / "tests/e2e/conftest.py",
                  ROOT / "tests/e2e/harness.py"):
