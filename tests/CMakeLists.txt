@@ -16,3 +16,8 @@ foreach(source ${unit_tests})
 endforeach()
 
 add_subdirectory(standins)
+
+foreach(name worker floor)
+  add_executable(bench-${name} bench/${name}.c)
+  target_link_options(bench-${name} PRIVATE -static)
+endforeach()

@@ -55,8 +55,14 @@ def test_jobs_run_once_each_in_order(drover):
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("through", ["file", "pipe", "redirection"])
 def test_lists_as_people_save_them(drover, ending, through):
-    lines = ["\ufeff# a sweep", "", "  echo a >> ran\t", "   # no job", "{ echo b; echo c; } >> ran",
-             '{"command": ["sh", "-c", "echo $X >> ran"], "env": {"X": "é"}, "cpus": "0.5",}']
+    lines = [
+        "\ufeff# a sweep",
+        "",
+        "  echo a >> ran\t",
+        "   # no job",
+        "{ echo b; echo c; } >> ran",
+        '{"command": ["sh", "-c", "echo $X >> ran"], "env": {"X": "é"}, "cpus": "0.5",}',
+    ]
     text = ending.join(lines)
     with open(drover.write("my jobs.txt", text)) as file:
         options = {"file": {}, "pipe": {"input": text}, "redirection": {"stdin": file}}[through]
@@ -64,11 +70,19 @@ def test_lists_as_people_save_them(drover, ending, through):
     assert ran(drover) == ["a", "b", "c", "é"]
 
 
-@pytest.mark.parametrize("line, cause", [
-    ('{"command": "true"', "never closed"), ('{"cpus": 1}', "command"),
-    ('{"command": "true", "cpu": 1}', '"cpus"'), ('{"command": "true", "gpus": 1.5}', "gpus"),
-    ("{command: true}", "command"), ("echo a \\", "backslash"), ("x" * 200_000, "limit"),
-], ids=lambda value: value[:30])
+@pytest.mark.parametrize(
+    "line, cause",
+    [
+        ('{"command": "true"', "never closed"),
+        ('{"cpus": 1}', "command"),
+        ('{"command": "true", "cpu": 1}', '"cpus"'),
+        ('{"command": "true", "gpus": 1.5}', "gpus"),
+        ("{command: true}", "command"),
+        ("echo a \\", "backslash"),
+        ("x" * 200_000, "limit"),
+    ],
+    ids=lambda value: value[:30],
+)
 def test_a_malformed_line_is_reported_before_anything_runs(drover, line, cause):
     path = job_list(drover, ["echo a >> ran", "", line])
     result = drover("batch", "--journal", "done", path, status=2)
@@ -106,14 +120,24 @@ def test_flags_that_make_no_sense_for_jobs_are_refused(drover, flags):
 
 
 def test_the_summary_lists_each_failure_with_its_reason_and_stderr(drover):
-    jobs = ["true", "echo oops >&2; exit 3", "kill -SEGV $$", {"command": "true", "cpus": 9999},
-            {"command": ["/no/such"]}, "echo noise"]
+    jobs = [
+        "true",
+        "echo oops >&2; exit 3",
+        "kill -SEGV $$",
+        {"command": "true", "cpus": 9999},
+        {"command": ["/no/such"]},
+        "echo noise",
+    ]
     summary = batch(drover, jobs, status=1)
     assert (summary["done"], summary["failed"]) == (2, 4)
-    assert [(job["line"], job["reason"], job["code"], job["signal"])
-            for job in summary["failures"]] == [
-        (2, "exit", 3, None), (3, "signal", None, 11), (4, "not_run", None, None),
-        (5, "spawn", 127, None)]
+    assert [
+        (job["line"], job["reason"], job["code"], job["signal"]) for job in summary["failures"]
+    ] == [
+        (2, "exit", 3, None),
+        (3, "signal", None, 11),
+        (4, "not_run", None, None),
+        (5, "spawn", 127, None),
+    ]
     assert "oops" in summary["failures"][0]["stderr"]
     text = drover("batch", "jobs.txt", status=1)
     assert re.search(r"^job 2 exited with code 3\n  echo oops.*\n    oops$", text.stderr, re.M)
@@ -134,8 +158,17 @@ def machine(cpus):
 
 def test_a_job_has_its_slots_share_or_what_it_states(drover):
     report = "echo $DROVER_JOB $OMP_NUM_THREADS {memory_mb} $DROVER_WORKERS $A >> ran"
-    batch(drover, [report, {"command": report, "cpus": 1, "memory": "100M", "env": {"A": "job"}}],
-          *machine(2), "--threads-per-cpu", 3, "-n", 1, "-e", "A=pool")
+    batch(
+        drover,
+        [report, {"command": report, "cpus": 1, "memory": "100M", "env": {"A": "job"}}],
+        *machine(2),
+        "--threads-per-cpu",
+        3,
+        "-n",
+        1,
+        "-e",
+        "A=pool",
+    )
     assert ran(drover) == ["1 6 1024 1 pool", "2 3 100 1 job"]
 
 
@@ -162,7 +195,9 @@ def test_gpus_auto_gives_a_job_one_card_at_most(drover):
 
 def test_a_job_may_ask_for_cards_that_the_pool_does_not(drover):
     show = "echo $CUDA_VISIBLE_DEVICES >> ran"
-    batch(drover, [show, {"command": show, "gpus": 2}], "-n", 1, "--gpus", 0, env=standin("cards=2"))
+    batch(
+        drover, [show, {"command": show, "gpus": 2}], "-n", 1, "--gpus", 0, env=standin("cards=2")
+    )
     assert ran(drover) == ["-1", "0,1"]
 
 
@@ -178,8 +213,10 @@ def spans(drover):
             del running[int(job)]
 
 
-SPAN = ("echo + $DROVER_JOB $CUDA_VISIBLE_DEVICES >> ran; sleep 0.0$((DROVER_JOB % 4)); "
-        "echo - $DROVER_JOB $CUDA_VISIBLE_DEVICES >> ran")
+SPAN = (
+    "echo + $DROVER_JOB $CUDA_VISIBLE_DEVICES >> ran; sleep 0.0$((DROVER_JOB % 4)); "
+    "echo - $DROVER_JOB $CUDA_VISIBLE_DEVICES >> ran"
+)
 
 
 def test_twenty_jobs_on_two_cards_never_put_three_on_one(drover):
@@ -193,21 +230,32 @@ def test_twenty_jobs_on_two_cards_never_put_three_on_one(drover):
 
 def test_mixed_sizes_overdraw_nothing_and_starve_nobody(drover):
     chance = random.Random(7)
-    jobs = [{"command": SPAN, "gpus": chance.choice([0.25, 0.5]), "cpus": chance.choice([0.125, 0.25]),
-             "resources": {"licence": chance.choice([0, 1])}} for _ in range(80)]
+    jobs = [
+        {
+            "command": SPAN,
+            "gpus": chance.choice([0.25, 0.5]),
+            "cpus": chance.choice([0.125, 0.25]),
+            "resources": {"licence": chance.choice([0, 1])},
+        }
+        for _ in range(80)
+    ]
     jobs[10] = {"command": SPAN, "gpus": 2, "cpus": 1, "resources": {"licence": 2}}
     batch(drover, jobs, *machine(1), "--provide", "licence=2", env=standin("cards=2"))
     moments = list(spans(drover))
     for running in moments:
         for card in "01":
-            assert sum(min(1, jobs[job - 1]["gpus"]) for job in running if card in running[job]) <= 1
+            assert (
+                sum(min(1, jobs[job - 1]["gpus"]) for job in running if card in running[job]) <= 1
+            )
         assert sum(jobs[job - 1]["cpus"] for job in running) <= 1
         assert sum(jobs[job - 1]["resources"]["licence"] for job in running) <= 2
     assert [11 in running for running in moments].index(True) < 30
 
 
 def test_a_smaller_job_passes_one_that_waits(drover):
-    jobs = [{"command": gated(name), "cpus": cpus} for name, cpus in [("a", .5), ("b", 1), ("c", .5)]]
+    jobs = [
+        {"command": gated(name), "cpus": cpus} for name, cpus in [("a", 0.5), ("b", 1), ("c", 0.5)]
+    ]
     start(drover, jobs, *machine(1))
     wait_for_jobs(drover, 2)
     assert sorted(read_lines(drover.folder / "began")) == ["a", "c"]
@@ -230,7 +278,9 @@ def test_the_first_interrupt_lets_running_jobs_end(drover):
     assert len(read_lines(drover.folder / "done")) == 3
 
 
-@pytest.mark.parametrize("signals, status", [((signal.SIGINT, signal.SIGINT), 130), ((signal.SIGTERM,), 143)])
+@pytest.mark.parametrize(
+    "signals, status", [((signal.SIGINT, signal.SIGINT), 130), ((signal.SIGTERM,), 143)]
+)
 def test_a_job_that_is_stopped_is_not_done_even_if_it_exits_0(drover, signals, status):
     daemon = start(drover, [f"trap 'exit 0' TERM; {gated('a')}"], "--journal", "done")
     wait_for_jobs(drover, 1)
@@ -251,8 +301,15 @@ def test_stop_ends_one_job_or_the_whole_batch(drover):
 
 def test_a_terminal_shows_progress_below_the_output(drover):
     master, terminal = pty.openpty()
-    daemon = start(drover, ["true", "false", gated("a")], "-n", 1, stdout=terminal, stderr=terminal,
-                   env={"TERM": "xterm"})
+    daemon = start(
+        drover,
+        ["true", "false", gated("a")],
+        "-n",
+        1,
+        stdout=terminal,
+        stderr=terminal,
+        env={"TERM": "xterm"},
+    )
     os.close(terminal)
     screen = b""
     while not re.search(rb"1/3 done, 1 running, 1 failed, \d+s left", screen):
@@ -267,20 +324,36 @@ def test_a_terminal_shows_progress_below_the_output(drover):
 def test_the_journal_resumes_an_edited_list(drover):
     jobs = ["echo a >> ran", "echo b >> ran; false", "echo a >> ran"]
     batch(drover, jobs, "-n", 1, "--journal", "done", status=1)
-    summary = batch(drover, ["echo new >> ran", "echo b >> ran", *["  echo a >> ran"] * 3],
-                    "-n", 1, "--journal", "done")
+    summary = batch(
+        drover,
+        ["echo new >> ran", "echo b >> ran", *["  echo a >> ran"] * 3],
+        "-n",
+        1,
+        "--journal",
+        "done",
+    )
     assert ran(drover) == ["a", "b", "a", "new", "b", "a"]
     assert (summary["skipped"], summary["done"]) == (2, 3)
 
 
-@pytest.mark.parametrize("saved", [
-    lambda text: text, lambda text: b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n"),
-    lambda text: text + b"1\techo twice >> ran", lambda text: text + b"\0" * 40 + b"\n\n",
-], ids=["clean", "edited-on-windows", "torn", "zeros"])
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text,
+        lambda text: b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n"),
+        lambda text: text + b"1\techo twice >> ran",
+        lambda text: text + b"\0" * 40 + b"\n\n",
+    ],
+    ids=["clean", "edited-on-windows", "torn", "zeros"],
+)
 def test_a_journal_of_version_1_opens_whole(drover, saved):
     drover.write("done", saved((ROOT / "tests/samples/journal-1.done").read_bytes()))
-    jobs = ["echo one >> ran", "echo twice >> ran", "echo twice >> ran",
-            '{"command": "echo café >> ran", "cpus": 0.5}']
+    jobs = [
+        "echo one >> ran",
+        "echo twice >> ran",
+        "echo twice >> ran",
+        '{"command": "echo café >> ran", "cpus": 0.5}',
+    ]
     assert batch(drover, jobs, "--journal", "done")["skipped"] == 3
     assert batch(drover, jobs, "--journal", "done")["skipped"] == 4
     assert ran(drover) == ["twice"]
@@ -293,8 +366,10 @@ def test_a_journal_torn_at_its_beginning_is_mended(drover, length):
     assert (drover.folder / "done").read_text() == HEADER + "1\ttrue\n"
 
 
-@pytest.mark.parametrize("content, cause", [
-    ("my thesis", "not a drover journal"), ("drover journal 2\n", "later version")])
+@pytest.mark.parametrize(
+    "content, cause",
+    [("my thesis", "not a drover journal"), ("drover journal 2\n", "later version")],
+)
 def test_another_file_is_not_taken_for_a_journal(drover, content, cause):
     path = drover.write("done", content)
     result = drover("batch", "--journal", path, job_list(drover, ["echo a >> ran"]), status=2)
@@ -328,8 +403,16 @@ def test_after_kills_at_random_moments_no_recorded_job_is_repeated(drover):
 
 def test_a_full_disk_ends_the_batch_and_the_same_command_completes_it(drover):
     jobs = [f"echo {number} >> ran" for number in range(60)]
-    result = drover("batch", "-n", 1, "--journal", "done", job_list(drover, jobs), status=1,
-                    preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200)))
+    result = drover(
+        "batch",
+        "-n",
+        1,
+        "--journal",
+        "done",
+        job_list(drover, jobs),
+        status=1,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200)),
+    )
     assert "cannot write to the journal" in result.stderr and len(ran(drover)) < 30
     before, seen = recorded(drover), len(ran(drover))
     batch(drover, jobs, "--journal", "done")
@@ -338,8 +421,14 @@ def test_a_full_disk_ends_the_batch_and_the_same_command_completes_it(drover):
 
 @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
 def test_records_are_synced(drover):
-    drover("batch", "--journal", "done", job_list(drover, ["true"]), env={"LSAN_OPTIONS": "detect_leaks=0"},
-           prefix=["strace", "-fyo", "trace", "-e", "trace=write,fdatasync"])
+    drover(
+        "batch",
+        "--journal",
+        "done",
+        job_list(drover, ["true"]),
+        env={"LSAN_OPTIONS": "detect_leaks=0"},
+        prefix=["strace", "-fyo", "trace", "-e", "trace=write,fdatasync"],
+    )
     calls = re.findall(r"(\w+)\(\d+<\S+/done>", (drover.folder / "trace").read_text())
     assert calls[:4] == ["write", "fdatasync", "write", "fdatasync"]
 
