@@ -3,6 +3,9 @@
 It knows nothing of drover. On USR1 or TERM all ranks stop at the same step, save, and exit 75.
 """
 
+# Much of torch.distributed has no annotations.
+# mypy: allow-untyped-calls
+
 import argparse
 import hashlib
 import os
