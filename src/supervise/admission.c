@@ -42,6 +42,8 @@ void admission_set_tree(Worker *worker, bool has_tree)
     worker->has_tree = has_tree;
     book(worker, has_tree ? ledger_take : ledger_give_back);
     worker_supervisor(worker)->room_changed |= !has_tree;
+    if (worker_config(worker)->gang)
+        worker->slot->pool->gang.trees += has_tree ? 1 : -1;
 }
 
 static bool loads_alone(const Worker *worker)

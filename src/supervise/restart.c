@@ -141,7 +141,7 @@ void restart_conclude(Worker *worker, const Event *gone)
     /* The batch tells of a job's last end. */
     if (!slot->busy || worker->state < WORKER_STOPPED)
         note(pool->supervisor, pool, slot->index, "%s", text_string(&outcome));
-    if (worker_config(worker)->gang && pool_trees(pool) == 0)
+    if (worker_config(worker)->gang && pool->gang.trees == 0)
         gang_conclude(pool, worker);
     slot_tidy(slot);
 }

@@ -131,6 +131,7 @@ struct Pool {
     struct {
         GangPhase phase;
         Timer timer;
+        int trees;      /* of this generation; the pool may have others from before it was a gang */
         IntList failed; /* indices, in the order of their failure */
     } gang;
     struct {
