@@ -104,7 +104,7 @@ static void commit_pool(Pool *pool, const PoolPlan *plan, const Task *task)
     /* Workers that were left running follow the new restart and stop settings. */
     for (int index = 0; index < pool->size; index++) {
         worker_set_plan(pool->slots.items[index]->worker, plan->workers.items[index]);
-        pool_watch_age(pool->slots.items[index]->worker);
+        worker_watch_age(pool->slots.items[index]->worker);
     }
     pool_define(pool, plan);
     if (pool->preempted && plan->preempt_check.count == 0) {

@@ -82,6 +82,7 @@ struct Supervisor {
     bool task_begun;
     Rollout rollout;
     Waiter *waiters;
+    Worker *aged; /* past their max_age, oldest first */
     Batch *batch; /* or NULL */
     Timer look_timer;
     bool look_due;
@@ -133,6 +134,9 @@ void worker_input(Worker *worker, Input input, const Event *event);
 /* The one way to change state. */
 void worker_enter(Worker *worker, WorkerState state);
 void worker_hold_back(Worker *worker, bool held);
+/* Keeps `age_timer` in step with `aging_since` and the worker's plan. */
+void worker_watch_age(Worker *worker);
+void worker_come_of_age(Worker *worker);
 bool worker_is_wanted(const Worker *worker);
 /* Starts or stops it, as it is wanted or not. */
 void worker_sync(Worker *worker);
@@ -204,9 +208,6 @@ int pool_trees(const Pool *pool);
 Pool *pool_awaited(const Pool *pool);
 /* Between rollouts: frees the slots that have left, and the pool too if it has. */
 void pool_tidy(Pool *pool);
-void pool_watch_age(Worker *worker);
-/* The worker to recycle now, or NULL. */
-Worker *pool_take_aged(Pool *pool);
 
 /* gang.c */
 void gang_notice_failure(Worker *worker);

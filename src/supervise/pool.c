@@ -25,7 +25,6 @@ Pool *pool_new(Supervisor *supervisor, const PoolPlan *plan)
     Pool *pool = NEW(Pool);
     pool->supervisor = supervisor;
     pool->name = memory_copy_string(plan->config->name);
-    pool->age_timer.kind = TIMER_AGE;
     pool->gang.timer.kind = TIMER_GANG;
     pool_define(pool, plan);
     DL_APPEND(supervisor->pools, pool);
@@ -55,7 +54,6 @@ void pool_free(Pool *pool)
 {
     while (pool->slots.count > 0)
         drop_last_slot(pool);
-    timer_clear(pool->supervisor, &pool->age_timer);
     timer_clear(pool->supervisor, &pool->gang.timer);
     DL_DELETE(pool->supervisor->pools, pool);
     arena_release(pool->plan->plan->arena);
@@ -161,37 +159,5 @@ Pool *pool_awaited(const Pool *pool)
         if (other && !pool_is_healthy(other))
             return other;
     }
-    return NULL;
-}
-
-static Millis expiry(const Worker *worker)
-{
-    Millis max_age = worker_config(worker)->max_age;
-    return max_age && worker->state == WORKER_READY ? worker->aging_since + max_age : NEVER;
-}
-
-void pool_watch_age(Worker *worker)
-{
-    Pool *pool = worker->slot->pool;
-    if (expiry(worker) < (pool->age_timer.position ? pool->age_timer.at : NEVER))
-        timer_set(pool->supervisor, &pool->age_timer, expiry(worker));
-}
-
-Worker *pool_take_aged(Pool *pool)
-{
-    Worker *oldest = NULL;
-    for (int index = 0; pool->age_due && index < pool->size; index++) {
-        Worker *worker = pool->slots.items[index]->worker;
-        if (!oldest || expiry(worker) < expiry(oldest))
-            oldest = worker;
-    }
-    if (oldest && expiry(oldest) <= pool->supervisor->now) {
-        /* If its replacement fails, it serves another term. */
-        oldest->aging_since = pool->supervisor->now;
-        return oldest;
-    }
-    pool->age_due = false;
-    if (oldest)
-        pool_watch_age(oldest);
     return NULL;
 }

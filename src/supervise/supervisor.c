@@ -92,7 +92,7 @@ static void fire(Supervisor *supervisor, Timer *timer)
     else if (timer->kind == TIMER_GANG)
         gang_end_grace(CONTAINER_OF(timer, Pool, gang.timer));
     else if (timer->kind == TIMER_AGE)
-        CONTAINER_OF(timer, Pool, age_timer)->age_due = true;
+        worker_come_of_age(CONTAINER_OF(timer, Worker, age_timer));
     else if (timer->kind == TIMER_LOOK)
         supervisor->look_due = true;
 }

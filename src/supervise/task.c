@@ -158,17 +158,14 @@ static void add_own_task(Supervisor *supervisor)
     if (supervisor->look_due) {
         supervisor->look_due = false;
         LIST_PUSH(NULL, &supervisor->tasks, (Task){.kind = TASK_LOOK, .index = -1});
-        return;
-    }
-    Pool *pool;
-    DL_FOREACH(supervisor->pools, pool) {
-        const Worker *aged = pool_take_aged(pool);
-        if (aged) {
-            Task task = {.kind = TASK_RECYCLE, .index = aged->slot->index};
-            snprintf(task.pool, sizeof task.pool, "%s", pool->name);
-            LIST_PUSH(NULL, &supervisor->tasks, task);
-            return;
-        }
+    } else if (supervisor->aged) {
+        Worker *aged = supervisor->aged;
+        /* If its replacement fails, it serves another term. */
+        aged->aging_since = supervisor->now;
+        worker_watch_age(aged);
+        Task task = {.kind = TASK_RECYCLE, .index = aged->slot->index};
+        snprintf(task.pool, sizeof task.pool, "%s", aged->slot->pool->name);
+        LIST_PUSH(NULL, &supervisor->tasks, task);
     }
 }
 

@@ -46,6 +46,28 @@ void worker_hold_back(Worker *worker, bool held)
     }
 }
 
+static void forget_age(Worker *worker)
+{
+    timer_clear(worker_supervisor(worker), &worker->age_timer);
+    if (worker->aged)
+        DL_DELETE(worker_supervisor(worker)->aged, worker);
+    worker->aged = false;
+}
+
+void worker_watch_age(Worker *worker)
+{
+    Millis max_age = worker_config(worker)->max_age;
+    forget_age(worker);
+    if (max_age && worker->state == WORKER_READY)
+        timer_set(worker_supervisor(worker), &worker->age_timer, worker->aging_since + max_age);
+}
+
+void worker_come_of_age(Worker *worker)
+{
+    worker->aged = true;
+    DL_APPEND(worker_supervisor(worker)->aged, worker);
+}
+
 static void leave_state(Worker *worker)
 {
     Pool *pool = worker->slot->pool;
@@ -54,6 +76,7 @@ static void leave_state(Worker *worker)
     worker->stuck = false;
     worker->paused_time = -1;
     timer_clear(pool->supervisor, &worker->timer);
+    forget_age(worker);
     if (worker->state == WORKER_WAITING)
         DL_DELETE(pool->waiting, worker);
     if (worker->state == WORKER_STARTING)
@@ -147,7 +170,7 @@ static void get_ready(Worker *worker, const Event *event)
     if (worker->plan->ready.kind != PROBE_AFTER)
         TELL(worker, "ready after %s", quantity_time(worker->ready_at - worker->started_at).text);
     stay_healthy(worker, event);
-    pool_watch_age(worker);
+    worker_watch_age(worker);
 }
 
 /* Leaves `starting` or `ready`, for a reason of drover's or, with REASON_NONE, of its own. */
@@ -340,8 +363,11 @@ void worker_set_plan(Worker *worker, const WorkerPlan *plan)
 Worker *worker_new(Slot *slot, const WorkerPlan *plan)
 {
     Worker *worker = NEW(Worker);
-    *worker = (Worker){
-        .slot = slot, .state = WORKER_STOPPED, .timer.kind = TIMER_WORKER, .paused_time = -1};
+    *worker = (Worker){.slot = slot,
+                       .state = WORKER_STOPPED,
+                       .timer.kind = TIMER_WORKER,
+                       .age_timer.kind = TIMER_AGE,
+                       .paused_time = -1};
     worker_set_plan(worker, plan);
     slot->pool->counts[worker->state]++;
     return worker;

@@ -220,6 +220,14 @@ TEST(scale_lasts_until_workers_changes_in_the_file)
     assert_trace("launch a:0/v2");
 }
 
+TEST(scale_auto_adds_as_many_as_fit)
+{
+    serve(POOLS(POOL("a", "'workers': 1, 'gpus': 1")));
+    rig_command(TASK_SCALE, "a", CONFIG_AUTO);
+    rig_wait(1000);
+    assert_trace("launch a:1, at 1m1s answer 0");
+}
+
 TEST(a_failed_scale_up_turns_back)
 {
     serve(POOLS(POOL("a", "'workers': 1")));
@@ -235,6 +243,13 @@ TEST(old_workers_are_recycled_one_at_a_time)
     rig_wait(190000);
     assert_trace("at 2m stop a:0, launch a:0, at 2m1s stop a:1, launch a:1, "
                  "at 4m stop a:0, launch a:0, at 4m1s stop a:1, launch a:1");
+}
+
+TEST(a_pool_that_is_always_too_old_does_not_starve_the_others)
+{
+    serve(POOLS(POOL("a", TWO ", 'max_age': 1") POOL("b", "'workers': 1, 'max_age': '2m'")));
+    rig_wait(70000);
+    assert_contains(text_string(&rig.trace), "stop b:0");
 }
 
 TEST(a_worker_whose_replacement_fails_serves_another_term)
@@ -271,8 +286,10 @@ int main(void)
         RIG_TEST(a_shutdown_answers_the_commands_that_wait),
         RIG_TEST(scale_moves_nobody),
         RIG_TEST(scale_lasts_until_workers_changes_in_the_file),
+        RIG_TEST(scale_auto_adds_as_many_as_fit),
         RIG_TEST(a_failed_scale_up_turns_back),
         RIG_TEST(old_workers_are_recycled_one_at_a_time),
+        RIG_TEST(a_pool_that_is_always_too_old_does_not_starve_the_others),
         RIG_TEST(a_worker_whose_replacement_fails_serves_another_term),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

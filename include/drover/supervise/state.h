@@ -56,6 +56,8 @@ typedef struct Worker {
     int pid;            /* 0 unless its main process runs */
     int keeper;         /* the pid from which its whole tree descends; 0 until it has started */
     Millis started_at, aging_since;
+    Timer age_timer; /* max_age, while it is ready */
+    bool aged;       /* that has passed, and it waits for its turn to be recycled */
     Millis ready_at; /* NEVER if this run has not been */
     ProcessEnd end;
     EndReason stop_reason; /* why drover is ending this run, or REASON_NONE */
@@ -66,7 +68,7 @@ typedef struct Worker {
     Trial trial;
     bool must_stay;             /* it replaces a service, so even an exit with 0 fails its trial */
     int gave_up_with;           /* the exit status for `run`; 0 if it fell with another pool */
-    struct Worker *prev, *next; /* among its pool's `waiting` */
+    struct Worker *prev, *next; /* among its pool's `waiting`, or among the aged */
     void *process;              /* the daemon's, while it has a tree */
 } Worker;
 
@@ -126,8 +128,6 @@ struct Pool {
     bool proven;          /* in this rollout, one of its new workers has become stable */
     bool scaled; /* `scaled_to`, a count or CONFIG_AUTO, stands in for the config's `workers` */
     int scaled_to;
-    Timer age_timer;
-    bool age_due;
     struct {
         GangPhase phase;
         Timer timer;
