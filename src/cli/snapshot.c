@@ -66,6 +66,7 @@ static Entry read_entry(Arena *arena, const cJSON *json)
         .pid = (int)number_at(json, "pid"),
         .keeper = (int)number_at(json, "keeper"),
         .restarts = (int)number_at(json, "restarts"),
+        .job = (int)number_at(json, "job"),
         .stuck = cJSON_IsTrue(member(json, "stuck")),
         .leaving = cJSON_IsTrue(member(json, "leaving")),
         .uptime = time_at(json, "uptime"),
@@ -99,7 +100,10 @@ bool snapshot_read(Snapshot *snapshot, Reply *reply)
         text_add(&reply->message, "the answer is no status report; is that socket drover's?");
         return false;
     }
-    *snapshot = (Snapshot){.arena = arena_new(),
+    const cJSON *batch = member(json, "batch");
+    *snapshot = (Snapshot){.batch = {(int)number_at(batch, "total"), (int)number_at(batch, "done"),
+                                     (int)number_at(batch, "failed")},
+                           .arena = arena_new(),
                            .json = json,
                            .name = string_at(json, "name"),
                            .activity = string_at(json, "activity"),

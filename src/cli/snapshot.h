@@ -21,6 +21,7 @@ typedef struct {
     const char *pool, *state;
     const char *waiting; /* for what */
     int index, pid, keeper, restarts;
+    int job; /* its line in a batch's list */
     bool stuck, leaving;
     Millis uptime, retry_in; /* or UNKNOWN */
     MilliCpus cpus;
@@ -44,6 +45,9 @@ typedef struct {
     int pid;
     Millis uptime;
     Bytes dropped_log_bytes;
+    struct {
+        int total, done, failed;
+    } batch;
     LIST(Entry) entries;
 } Snapshot;
 

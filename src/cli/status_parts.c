@@ -115,15 +115,21 @@ const char *status_memory(Arena *arena, Bytes used, Bytes share)
                         share == 0 ? "-" : quantity_size(share).text);
 }
 
+static void add_unless_zero(Table *table, int number)
+{
+    if (number)
+        table_number(table, number);
+    else
+        table_skip(table);
+}
+
 void entry_begin_row(Table *table, const Entry *entry)
 {
     table_row(table);
     table_cell(table, STYLE_PLAIN, "%s:%d", entry->pool, entry->index);
     table_cell(table, entry_style(entry), "%s", entry_state(entry));
-    if (entry->pid)
-        table_cell(table, STYLE_PLAIN, "%d", entry->pid);
-    else
-        table_skip(table);
+    add_unless_zero(table, entry->job);
+    add_unless_zero(table, entry->pid);
     table_cell(table, STYLE_PLAIN, "%s", status_span(entry->uptime).text);
     table_cell(table, entry->restarts ? STYLE_WARNING : STYLE_PLAIN, "%d", entry->restarts);
 }
@@ -152,6 +158,10 @@ void status_draw_health(View *view, const Snapshot *snapshot)
                 status_span(snapshot->uptime).text);
     view_verdict(view, snapshot->healthy ? STYLE_GOOD : STYLE_BAD,
                  snapshot->healthy ? "Healthy: " : "Not healthy: ", line.bytes);
+    if (snapshot->batch.total > 0)
+        view_verdict(view, STYLE_BOLD, "Jobs: ",
+                     arena_format(snapshot->arena, "%d of %d done, %d failed", snapshot->batch.done,
+                                  snapshot->batch.total, snapshot->batch.failed));
     if (snapshot->dropped_log_bytes > 0)
         view_verdict(view, STYLE_WARNING, "Logs dropped: ",
                      arena_format(snapshot->arena, "%s could not be written",

@@ -24,7 +24,7 @@ const char *entry_state(const Entry *entry);
 Style entry_style(const Entry *entry);
 /* Whether there is nothing to know about it besides its state. */
 bool entry_is_calm(const Entry *entry);
-/* Begins its row with the cells WORKER, STATE, PID, UPTIME and RESTARTS. */
+/* Begins its row with the cells WORKER, STATE, JOB, PID, UPTIME and RESTARTS. */
 void entry_begin_row(Table *table, const Entry *entry);
 
 /* A time span in whole seconds; "" if it is UNKNOWN. */
@@ -32,5 +32,5 @@ Label status_span(Millis time);
 /* "120M/4G", either of which may be "-"; "" if neither is known. */
 const char *status_memory(Arena *arena, Bytes used, Bytes share);
 
-/* The line of health, and one for dropped logs if there are any. */
+/* The line of health, and where they apply one for a batch and one for dropped logs. */
 void status_draw_health(View *view, const Snapshot *snapshot);

@@ -12,6 +12,7 @@ enum { UNFOLDED_CALM = 4, UNFOLDED_TROUBLE = 12, LABEL_COLUMNS = 24 };
 static const Column columns[] = {
     {"WORKER", .least = 16},
     {.title = "STATE"},
+    {"JOB", .right = true, .optional = true},
     {"PID", .right = true, .expendable = 1},
     {"UPTIME", .right = true, .expendable = 3},
     {"RESTARTS", .right = true},
@@ -71,6 +72,7 @@ static void add_folded_row(Table *table, Arena *arena, const Group *group)
     table_row(table);
     table_cell(table, STYLE_PLAIN, "%.*s%s", shown, label, label[shown] ? "…" : "");
     table_cell(table, entry_style(&sum), "%d %s", group->entries.count, entry_state(&sum));
+    table_skip(table);
     table_skip(table);
     table_cell(table, STYLE_PLAIN, "%s", status_span(sum.uptime).text);
     table_cell(table, sum.restarts ? STYLE_WARNING : STYLE_PLAIN, "%d", sum.restarts);

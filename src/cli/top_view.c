@@ -5,7 +5,7 @@
 #include "status_parts.h"
 
 enum {
-    TEXT_COLUMNS = 64,
+    TEXT_COLUMNS = 62,
     GPU_TEXT_COLUMNS = 96,
     SHORTEST_BAR = 4,
     LONGEST_BAR = 24,
@@ -15,6 +15,7 @@ enum {
 static const Column columns[] = {
     {"WORKER", .least = 12},
     {.title = "STATE"},
+    {"JOB", .right = true, .optional = true},
     {"PID", .right = true, .expendable = 5},
     {"UPTIME", .right = true, .expendable = 6},
     {"RESTARTS", .right = true, .expendable = 4},
@@ -50,8 +51,8 @@ static void add_meter(const Drawing *drawing, int64_t used, int64_t share, const
 
 static void add_rate(const Drawing *drawing, int64_t used, int64_t share, int64_t whole)
 {
-    const char *figure = arena_format(drawing->arena, "%.2f/%.3g", (double)used / whole,
-                                      (double)(share * 1000 / whole) / 1000);
+    const char *figure =
+        arena_format(drawing->arena, "%.2f/%g", (double)used / whole, (double)share / whole);
     add_meter(drawing, used, share, figure, 0);
 }
 

@@ -20,6 +20,8 @@ static void draw_field(View *view, Arena *arena, const char *title, const char *
 static void draw_state(View *view, Arena *arena, Entry *entry)
 {
     AUTO_TEXT Text line = {0};
+    if (entry->job)
+        text_format(&line, "the job on line %d, ", entry->job);
     if (entry->pid)
         text_format(&line, "pid %d, ", entry->pid);
     if (entry->uptime != UNKNOWN)

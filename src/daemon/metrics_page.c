@@ -1,4 +1,4 @@
-/* The text of /metrics. Pools' names need no escaping; those of resources do. */
+/* The text of /metrics. The config allows no name that would need escaping in a label. */
 #include <inttypes.h>
 
 #include "metrics.h"
@@ -85,14 +85,6 @@ static void write_memory(const Page *page)
             text_format(page->out, "%" PRId64 "\n", run->metered.resident);
 }
 
-static void add_label_value(Text *out, const char *value)
-{
-    for (; *value; value++) {
-        text_append(out, "\\", *value == '\\' || *value == '"' || *value == '\n');
-        text_append(out, *value == '\n' ? "n" : value, 1);
-    }
-}
-
 static void write_account(const Page *page, const Claim *account, int64_t amount)
 {
     static const struct {
@@ -103,9 +95,9 @@ static void write_account(const Page *page, const Claim *account, int64_t amount
         [CLAIM_GPU] = {"gpus", GPU_WHOLE},      [CLAIM_RESOURCE] = {"named", 1},
         [CLAIM_GPU_MEMORY] = {"gpu_memory", 1}, [CLAIM_PORT] = {"port", 1},
     };
-    text_format(page->out, "%s{resource=\"%s\",name=\"", page->name, kinds[account->kind].resource);
-    add_label_value(page->out, account->name);
-    text_format(page->out, "\"} %.15g\n", (double)amount / kinds[account->kind].whole);
+    text_format(page->out, "%s{resource=\"%s\",name=\"%s\"} %.15g\n", page->name,
+                kinds[account->kind].resource, account->name,
+                (double)amount / kinds[account->kind].whole);
 }
 
 static void write_capacity(const Page *page)
