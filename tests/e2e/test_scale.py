@@ -26,8 +26,9 @@ def test_auto_fills_the_machine_and_more_is_refused(drover):
     assert sorted(worker["gpus"] for worker in daemon.workers()) == [[0], [1], [2]]
     before = daemon.pids()
     daemon("scale", "web", 4, status=3)
-    daemon("reload")
     assert daemon.pids() == before
+    daemon("reload")
+    assert states(daemon) == ["ready"] * 3
 
 
 def test_uneven_shares_are_reported_and_a_restart_corrects_them(drover):
