@@ -50,11 +50,9 @@ int listener_open_tcp(const Address *address, Error *error)
         return failure(error, gai_strerror(status));
     /* A name such as localhost may have both, and more clients can reach IPv4. */
     const struct addrinfo *chosen = places;
-    for (const struct addrinfo *place = places; place && chosen->ai_family != AF_INET;
-         place = place->ai_next)
-        if (place->ai_family == AF_INET)
-            chosen = place;
-    int opened = bind_tcp(chosen);
+    while (chosen->ai_family != AF_INET && chosen->ai_next)
+        chosen = chosen->ai_next;
+    int opened = bind_tcp(chosen->ai_family == AF_INET ? chosen : places);
     if (opened < 0)
         failure(error, strerror(errno));
     freeaddrinfo(places);
@@ -181,14 +179,16 @@ static bool is_used(const Listener *listener, const Config *config)
 
 void listeners_keep(Daemon *daemon, const Config *config)
 {
-    Listener *listener, *next;
-    DL_FOREACH_SAFE(daemon->listeners, listener, next) {
-        if (config && is_used(listener, config))
+    Listener *all = daemon->listeners, *listener, *next;
+    daemon->listeners = NULL;
+    DL_FOREACH_SAFE(all, listener, next) {
+        if (config && is_used(listener, config)) {
+            DL_APPEND(daemon->listeners, listener);
             continue;
+        }
         if (listener->path)
             unlink(listener->path);
         close(listener->socket);
-        DL_DELETE(daemon->listeners, listener);
         free(listener->address);
         free(listener->path);
         free(listener);

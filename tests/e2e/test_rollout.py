@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness import free_port, is_alive, read_lines
-from services import Load, config, pool, reload, shared_server, start_ready, states
+from harness import PYTHON, free_port, is_alive, read_lines
+from services import Load, config, get, pool, reload, shared_server, start_ready, states
 from standins import standin
 
 # Notes its start and its end in the file `life`.
@@ -61,6 +61,18 @@ def test_a_reload_touches_only_what_changed(drover):
     assert [(worker["pool"], worker["state"]) for worker in daemon.workers()] == [
         ("same", "ready"), ("web", "ready"), ("web", "ready"), ("new", "ready")]
     assert list(map(is_alive, before)) == [True, True, False, False]
+
+
+def test_a_port_is_free_before_its_next_worker_starts(drover):
+    def server(port):
+        return pool([PYTHON, "-m", "http.server", "-b", "127.0.0.1", "{port}"], workers=2,
+                    port=port, ready="log:Serving")
+
+    port = free_port(3)
+    daemon = start_ready(drover, web=server(port))
+    for first in (port, port + 1):
+        reload(daemon, renamed=server(first))
+        assert "d0.json" in get(first) and "d0.json" in get(first + 1)
 
 
 def test_a_changed_dotenv_file_is_a_change(drover):
