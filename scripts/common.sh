@@ -25,6 +25,15 @@ install_packages() {
     "${apt[@]}" install --no-install-recommends "${missing[@]}"
 }
 
+# unpack_program PROGRAM PACKAGE: puts it on PATH without installing it, which would start a service.
+unpack_program() {
+    local folder=${XDG_CACHE_HOME:-$HOME/.cache}/drover-tests/$2
+    PATH=$PATH:$folder/usr/bin
+    ! command -v "$1" >/dev/null && command -v apt-get >/dev/null || return 0
+    mkdir -p "$folder"
+    (cd "$folder" && apt-get -qq download "$2" && dpkg-deb --extract ./*.deb . && rm ./*.deb)
+}
+
 # configure FOLDER [CMAKE OPTION...]
 configure() {
     # Unlike -G, the variable also accepts a folder that was configured for make.

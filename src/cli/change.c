@@ -48,10 +48,8 @@ static void print_json(const Reply *reply)
 
 static int change(const Invocation *invocation, const char *target, int number)
 {
-    ControlRequest request = {.number = number,
-                              .no_wait = invocation->no_wait,
-                              .progress =
-                                  isatty(STDERR_FILENO) && !string_equal(getenv("TERM"), "dumb")};
+    ControlRequest request = {
+        .number = number, .no_wait = invocation->no_wait, .progress = view_can_redraw(stderr)};
     /* Planning, or a worker that is slow to stop, can take long before there is a step to show. */
     AUTO_FREE char *begun = memory_format("%s%s%s…", invocation_verb_name(invocation->verb),
                                           target ? " " : "", target ? target : "");

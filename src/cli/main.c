@@ -40,18 +40,6 @@ static bool open_standard_descriptors(void)
     return true;
 }
 
-static int dispatch(const Invocation *invocation)
-{
-    if (invocation->help)
-        return command_help(invocation);
-    CommandFunction *command = commands[invocation->verb];
-    if (!command) {
-        view_complain(invocation_verb_name(invocation->verb), "this build lacks the command");
-        return STATUS_USAGE;
-    }
-    return command(invocation);
-}
-
 int main(int argc, char **argv)
 {
     if (!open_standard_descriptors())
@@ -60,7 +48,7 @@ int main(int argc, char **argv)
     const Invocation *invocation = invocation_parse(argc, argv, &error);
     if (!invocation)
         return view_error(&error);
-    int status = dispatch(invocation);
+    int status = commands[invocation->help ? VERB_HELP : invocation->verb](invocation);
     arena_release(invocation->arena);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;

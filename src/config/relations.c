@@ -75,6 +75,10 @@ static bool check_listen(const Config *config, int index, const char *place, Err
 bool relations_check(const Config *config, const PoolPlaces *places, Error *error)
 {
     Walk walk = {.config = config, .places = places, .error = error};
+    if (config->metrics.kind != ADDRESS_NONE && config->metrics.kind != ADDRESS_TCP)
+        return error_set(error, STATUS_USAGE,
+                         "metrics: %s is not a TCP address; write PORT or HOST:PORT",
+                         config->metrics.text);
     for (int index = 0; index < config->pools.count; index++)
         if (!visit(&walk, index) || !check_listen(config, index, places[index].listen, error))
             return false;

@@ -86,8 +86,7 @@ static void add_gpu_members(Text *out, const WorkerPlan *worker)
 }
 
 /* `cpu_list` is the worker's, already written as JSON. */
-static void add_worker_members(Text *out, const WorkerPlan *worker, const Text *cpu_list,
-                               bool with_env)
+static void add_worker_members(Text *out, const WorkerPlan *worker, const Text *cpu_list)
 {
     text_add(out, "\"pool\": ");
     add_string(out, worker->pool->config->name);
@@ -105,15 +104,14 @@ static void add_worker_members(Text *out, const WorkerPlan *worker, const Text *
     member_number(out, "threads", worker->threads);
     if (worker->port > 0)
         member_number(out, "port", worker->port);
-    if (with_env)
-        member_environment(out, worker->env);
+    member_environment(out, worker->env);
 }
 
-void report_worker_members(Text *out, const WorkerPlan *worker, bool with_env)
+void report_worker_members(Text *out, const WorkerPlan *worker)
 {
     AUTO_TEXT Text cpu_list = {0};
     add_numbers(&cpu_list, worker->cpu_list);
-    add_worker_members(out, worker, &cpu_list, with_env);
+    add_worker_members(out, worker, &cpu_list);
 }
 
 static void add_missing(Text *out, const Plan *plan)
@@ -160,7 +158,7 @@ static void write_workers(FILE *out, Text *piece, const Plan *plan)
                 add_numbers(&cpu_list, (*worker)->cpu_list);
             }
             open_element(piece, !previous);
-            add_worker_members(piece, *worker, &cpu_list, true);
+            add_worker_members(piece, *worker, &cpu_list);
             text_add(piece, "}");
             if (piece->length >= PIECE_SIZE)
                 flush_piece(out, piece);

@@ -101,7 +101,7 @@ static void add_worker(Text *out, const Worker *worker, const StatusQuery *query
 {
     open_worker(out);
     if (query->detail)
-        report_worker_members(out, worker->plan, true);
+        report_worker_members(out, worker->plan);
     else
         add_brief_members(out, worker->plan);
     if (worker->plan->gpus.count > 0)

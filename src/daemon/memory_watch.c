@@ -29,10 +29,8 @@ static void measure(uv_work_t *work)
     MemoryWatch *watch = work->data;
     IntList pids = {0};
     LIST_EACH(sample, watch->samples) {
-        pids.count = 0;
-        usage_list_tree(sample->keeper, &pids);
-        sample->over =
-            usage_resident(pids) > sample->limit && usage_proportional(pids) > sample->limit;
+        Usage usage = usage_measure(sample->keeper, &pids);
+        sample->over = usage.resident > sample->limit && usage_proportional(pids) > sample->limit;
     }
     free(pids.items);
 }

@@ -129,8 +129,6 @@ static Metrics *metrics_of(Daemon *daemon)
 
 static bool reserve(Metrics *metrics, const Address *address, Error *error)
 {
-    if (address->kind != ADDRESS_TCP)
-        return error_set(error, STATUS_USAGE, "it takes PORT or HOST:PORT");
     if (!endpoint_load_library(error))
         return false;
     file_close(&metrics->reserved);

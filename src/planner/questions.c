@@ -80,7 +80,7 @@ static const char *strategy_input(Arena *arena, const PoolPlan *proposal)
     text_add(&input, ",\n \"workers\": [");
     LIST_EACH(worker, proposal->workers) {
         text_add(&input, worker == proposal->workers.items ? "\n  {" : ",\n  {");
-        report_worker_members(&input, *worker, true);
+        report_worker_members(&input, *worker);
         text_add(&input, "}");
     }
     text_add(&input, "]}\n");

@@ -42,14 +42,6 @@ static void list_children(int pid, IntList *pids)
         closedir(threads);
 }
 
-void usage_list_tree(int keeper, IntList *pids)
-{
-    int next = pids->count;
-    list_children(keeper, pids);
-    for (; next < pids->count && next < TREE_LIMIT; next++)
-        list_children(pids->items[next], pids);
-}
-
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
 enum { STAT_PARENT = 4, STAT_USER = 14, STAT_CHILDREN_USER = 16, STAT_THREADS = 20, STAT_RSS = 24 };
 
@@ -105,15 +97,6 @@ static Bytes resident(int pid, Text *buffer)
 {
     const char *pages = strchr(read_proc(buffer, pid, "statm"), ' ');
     return pages ? strtoll(pages, NULL, 10) * sysconf(_SC_PAGESIZE) : 0;
-}
-
-Bytes usage_resident(IntList pids)
-{
-    AUTO_TEXT Text buffer = {0};
-    Bytes total = 0;
-    LIST_EACH(pid, pids)
-        total += resident(*pid, &buffer);
-    return total;
 }
 
 Bytes usage_proportional(IntList pids)

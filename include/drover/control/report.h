@@ -13,5 +13,5 @@
 void report_machine(Text *out, const Machine *machine);
 /* Writes it piece by piece, a worker a line, so that a large plan needs little memory. */
 void report_plan(FILE *out, const Plan *plan);
-/* A worker's members, from "pool" on, without the braces. `env` is left out unless asked for. */
-void report_worker_members(Text *out, const WorkerPlan *worker, bool with_env);
+/* A worker's members, from "pool" on, without the braces.  */
+void report_worker_members(Text *out, const WorkerPlan *worker);

@@ -5,10 +5,10 @@
 #include "drover/base/quantity.h"
 
 typedef struct {
-    bool known;  /* false if the keeper has gone, or /proc hides it */
-    Millis cpu;  /* of the tree's processes, and of the children that they have waited for */
-    Millis kept; /* CPU time of all that the keeper has waited for, in earlier trees too */
-    Bytes resident;
+    bool known;     /* false if the keeper has gone, or /proc hides it */
+    Millis cpu;     /* of the tree's processes, and of the children that they have waited for */
+    Millis kept;    /* CPU time of all that the keeper has waited for, in earlier trees too */
+    Bytes resident; /* pages that the processes share count for each */
 } Usage;
 
 /*
@@ -17,10 +17,5 @@ typedef struct {
  */
 Usage usage_measure(int keeper, IntList *pids);
 
-/* Appends the pids of all that descends from the keeper. The items are on the heap. */
-void usage_list_tree(int keeper, IntList *pids);
-
-/* Resident memory, in which pages that the processes share count for each. Cheap. */
-Bytes usage_resident(IntList pids);
 /* Shared pages divided among their users (PSS). The kernel walks every page table for this. */
 Bytes usage_proportional(IntList pids);
