@@ -88,9 +88,9 @@ static void begin_change(Supervisor *supervisor, const Change *change)
         seat(slot, slot->previous);
     if (change->kind != CHANGE_ADD && change->kind != CHANGE_REPLACE)
         return;
-    if (change->kind == CHANGE_ADD || change->plan->pool->config->gang)
-        slot->stopped_by_hand = slot->pool->stopped_by_hand;
     seat(slot, worker_new(slot, change->plan));
+    if (change->kind == CHANGE_ADD || worker_config(slot->worker)->gang)
+        slot->stopped_by_hand = slot->pool->stopped_by_hand;
     slot->worker->trial = is_watched(supervisor) ? TRIAL_PROVING : TRIAL_NONE;
     slot->worker->must_stay =
         slot->previous && slot->previous->has_tree && !last_exit_is_clean(&slot->last_exit);
