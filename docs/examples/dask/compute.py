@@ -3,6 +3,9 @@
 usage: compute.py SCHEDULER_ADDRESS
 """
 
+# Dask's Client has no annotations.
+# mypy: allow-untyped-calls
+
 import sys
 import time
 
