@@ -124,6 +124,7 @@ static void supervise(Daemon *daemon, Config *config)
     daemon->subtree = claim_subtree();
     daemon->supervisor =
         daemon->jobs ? supervisor_new_batch(daemon->invocation->retries) : supervisor_new();
+    supervisor_expect(daemon->supervisor, config);
     daemon->manager = manager_open(daemon);
     daemon->planning = planning_open(daemon, config);
     spawner_on_room(daemon->spawner, run_launch_queued, daemon);

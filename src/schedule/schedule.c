@@ -1,5 +1,7 @@
 #include "drover/schedule/schedule.h"
 
+#include <string.h>
+
 #include "drover/base/limits.h"
 #include "drover/base/text.h"
 #include "workers.h"
@@ -126,13 +128,41 @@ static Plan *new_plan(const ScheduleInput *input)
     return plan;
 }
 
+/* Kept workers never leave by themselves, so a pool that has more than fit is given its count. */
+static const PoolInput *cap_automatic(Arena *arena, const ScheduleInput *input,
+                                      const Usable *usable, Layers *layers)
+{
+    size_t count = (size_t)input->config->pools.count;
+    for (size_t i = 0; input->pools && i < count; i++) {
+        const Standing *asked = input->pools[i].standing;
+        if (!asked || !asked->automatic || asked->kept.count == 0)
+            continue;
+        PoolInput *pools =
+            memcpy(ARENA_NEW(arena, PoolInput, count), input->pools, count * sizeof *pools);
+        Standing *standing = ARENA_NEW(arena, Standing, 1);
+        *standing = (Standing){.workers = CONFIG_UNSTATED, .automatic = true};
+        pools[i].standing = standing;
+        ScheduleInput afresh = *input;
+        afresh.pools = pools;
+        Allotment *trial = allotment_make(arena, &afresh, usable, layers);
+        int fitting = trial->workers <= LIMIT_WORKERS ? allotment_count(&trial->pools.items[i]) : 0;
+        allotment_free(trial);
+        *standing = (Standing){.workers = fitting, .kept = asked->kept};
+        if (fitting > 0 && fitting < asked->kept.count)
+            return pools;
+    }
+    return input->pools;
+}
+
 const Plan *schedule(const ScheduleInput *input, ScheduleNeeds *needs, Error *error)
 {
     Plan *plan = new_plan(input);
     Usable usable = usable_find(plan->arena, input);
     plan->capacity = usable.capacity;
     Layers *layers = layers_open(plan->arena, input);
-    Allotment *allotment = allotment_make(plan->arena, input, &usable, layers);
+    ScheduleInput capped = *input;
+    capped.pools = cap_automatic(plan->arena, input, &usable, layers);
+    Allotment *allotment = allotment_make(plan->arena, &capped, &usable, layers);
     bool sound = complete_plan(plan, input, allotment, needs, error);
     allotment_free(allotment);
     layers_close(layers);

@@ -88,6 +88,7 @@ struct Supervisor {
     bool look_due;
     Millis first_look_at;
 
+    bool expects_gang; /* the first config has one */
     bool stopping, exited;
     int stop_signal; /* the signal that asked for the shutdown, or 0 */
     int exit_status; /* what the shutdown is to end with, if not 0 */

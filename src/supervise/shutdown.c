@@ -38,22 +38,24 @@ static bool is_needed(const Pool *pool)
     return false;
 }
 
-static bool is_cut_short(const Pool *pool)
+static bool is_cut_short(const Supervisor *supervisor)
 {
-    if (pool->supervisor->batch)
-        return batch_is_cut_short(pool->supervisor->batch);
-    return pool->plan->config->gang &&
-           (pool_is_unplaced(pool) || pool->counts[WORKER_FINISHED] < pool->size);
+    if (supervisor->batch)
+        return batch_is_cut_short(supervisor->batch);
+    const Pool *pool;
+    DL_FOREACH(supervisor->pools, pool)
+        if (pool->plan->config->gang &&
+            (pool_is_unplaced(pool) || pool->counts[WORKER_FINISHED] < pool->size))
+            return true;
+    return !supervisor->plan && supervisor->expects_gang;
 }
 
 static void leave(Supervisor *supervisor)
 {
     int status = supervisor->exit_status;
     const char *error = supervisor->exit_error ? supervisor->exit_error : "";
-    const Pool *pool;
-    DL_FOREACH(supervisor->pools, pool)
-        if (supervisor->stop_signal && is_cut_short(pool))
-            status = STATUS_SIGNAL_BASE + supervisor->stop_signal;
+    if (supervisor->stop_signal && is_cut_short(supervisor))
+        status = STATUS_SIGNAL_BASE + supervisor->stop_signal;
     if (supervisor_count(supervisor, WORKER_STOPPING) > 0) {
         status = status ? status : STATUS_FAILED;
         error = "leaving behind processes that have outlived KILL";

@@ -141,6 +141,12 @@ Actions supervisor_handle(Supervisor *supervisor, Event event, Millis now)
     return (Actions){supervisor->actions.items, supervisor->actions.count};
 }
 
+void supervisor_expect(Supervisor *supervisor, const Config *config)
+{
+    LIST_EACH(pool, config->pools)
+        supervisor->expects_gang |= pool->gang;
+}
+
 Supervisor *supervisor_new(void)
 {
     Supervisor *supervisor = NEW(Supervisor);

@@ -113,15 +113,18 @@ def test_a_pool_without_gpus_does_not_ask_the_driver(drover):
     assert cards(result.stdout) == ["-1"]
 
 
-def test_run_can_be_stopped_while_the_driver_hangs(drover):
+@pytest.mark.parametrize("command, arguments, status", [
+    ("run", PRINT_CARD, 0), ("run", ["--gang", *PRINT_CARD], 143), ("batch", ["jobs"], 143)])
+def test_it_can_be_stopped_while_the_driver_hangs(drover, command, arguments, status):
     def probes():
         return [each for each in psutil.Process(daemon.pid).children(recursive=True)
                 if each.name().startswith("drover-gpu")]
 
-    daemon = drover.start(*PRINT_CARD, env={**standin("hang"), "DROVER_GPU_TIMEOUT": "1h"},
-                          wait=False)
+    drover.write("jobs", "true\n")
+    daemon = drover.start(*arguments, command=command, wait=False,
+                          env={**standin("hang"), "DROVER_GPU_TIMEOUT": "1h"})
     hanging = wait_until(probes, "the probe")
-    assert daemon.stop() == 0
+    assert daemon.stop() == status
     wait_until(lambda: not any(is_alive(each.pid) for each in hanging), "the probe to end")
 
 

@@ -31,6 +31,14 @@ def test_auto_fills_the_machine_and_more_is_refused(drover):
     assert states(daemon) == ["ready"] * 3
 
 
+def test_auto_also_shrinks_a_pool_to_what_fits(drover):
+    daemon = drover.start("--name", "two", "--overrides", '{"two": {"cpus": 2}}', "-n", 5, "--",
+                          "sleep", 1000)
+    before = [worker["pid"] for worker in daemon.wait_for_workers(lambda worker: worker["pid"])]
+    daemon("scale", "main", "auto")
+    assert daemon.pids() == before[:2]
+
+
 def test_uneven_shares_are_reported_and_a_restart_corrects_them(drover):
     daemon = start_ready(drover, web=pool())
     assert "restart web" in daemon("scale", "web", 2).stdout

@@ -105,6 +105,8 @@ typedef struct {
 Supervisor *supervisor_new(void);
 /* One whose only pool runs the jobs of EVENT_JOBS. */
 Supervisor *supervisor_new_batch(int retries);
+/* Tells it what is being planned, so that a gang that is stopped even before that is no success. */
+void supervisor_expect(Supervisor *supervisor, const Config *config);
 void supervisor_free(Supervisor *supervisor);
 
 typedef struct {
