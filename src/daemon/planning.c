@@ -80,6 +80,7 @@ static void on_planned(void *context, const Plan *plan, const Error *error)
     if (plan && (planning->kind == TASK_RELOAD || !supervisor_plan(daemon->supervisor)))
         tell_warnings(daemon, plan);
     daemon_handle(daemon, (Event){.kind = EVENT_PLANNED, .plan = plan, .error = error});
+    preemption_follow(daemon);
     open_doors(planning);
 }
 

@@ -111,6 +111,8 @@ static Obstacle pool_obstacle(const Pool *pool)
         return OBSTACLE_SHUTDOWN;
     if (!pool->released)
         return OBSTACLE_AFTER;
+    if (pool->plan->preempt_check.count > 0 && !pool->checked)
+        return OBSTACLE_UNCHECKED;
     return pool->preempted ? OBSTACLE_PREEMPTED : OBSTACLE_NONE;
 }
 

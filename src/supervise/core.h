@@ -180,6 +180,7 @@ typedef enum {
     OBSTACLE_NONE,
     OBSTACLE_SHUTDOWN,
     OBSTACLE_AFTER,
+    OBSTACLE_UNCHECKED, /* a worker launched into a preemption would die of the signal */
     OBSTACLE_PREEMPTED,
     OBSTACLE_TREE, /* its predecessor, or its gang's last generation */
     OBSTACLE_ROOM,

@@ -69,6 +69,7 @@ void worker_describe_wait(const Worker *worker, Text *out)
         [OBSTACLE_NONE] = "is about to start",
         [OBSTACLE_SHUTDOWN] = "will not start, as drover is stopping",
         [OBSTACLE_AFTER] = "waits for the pools that it comes after",
+        [OBSTACLE_UNCHECKED] = "waits for the first answer of its preempt_check",
         [OBSTACLE_PREEMPTED] = "waits for the preemption to end",
         [OBSTACLE_TREE] = "waits for the processes before it to be gone",
         [OBSTACLE_CARD] = "waits for another worker on its card to be ready",

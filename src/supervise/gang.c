@@ -32,14 +32,21 @@ bool gang_is_stuck(const Pool *pool)
     return pool->gang.phase == GANG_DRAINING && pool->stuck > 0 && pool_trees(pool) == pool->stuck;
 }
 
+static void describe_rank(const Slot *slot, Text *out)
+{
+    text_format(out, "\n  rank %d: ", slot->worker->plan->rank);
+    slot_describe_failure(slot, out);
+}
+
 static void describe_failures(const Pool *pool, Text *out)
 {
     text_add(out, "the gang failed; its failed ranks, in order:");
-    LIST_EACH(index, pool->gang.failed) {
-        const Slot *slot = pool->slots.items[*index];
-        text_format(out, "\n  rank %d: ", slot->worker->plan->rank);
-        slot_describe_failure(slot, out);
-    }
+    LIST_EACH(index, pool->gang.failed)
+        describe_rank(pool->slots.items[*index], out);
+    /* A rank that has raised can take longer than the grace to exit, and yet be the cause. */
+    LIST_EACH(slot, pool->slots)
+        if ((*slot)->last_exit.reason == REASON_GANG && (*slot)->last_exit.last_stderr)
+            describe_rank(*slot, out);
 }
 
 static bool has_finished(const Pool *pool)

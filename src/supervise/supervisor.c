@@ -38,6 +38,8 @@ static void on_planned(Supervisor *supervisor, const Event *event)
 static void on_preempted(Supervisor *supervisor, const Event *event)
 {
     Pool *pool = pool_named(supervisor, event->text);
+    if (pool && !pool->checked)
+        pool->checked = supervisor->room_changed = true;
     if (!pool || pool->preempted == event->flag)
         return;
     /* The other nodes cannot take this one back. */

@@ -171,6 +171,13 @@ def test_the_report_has_every_failed_rank_in_order_with_its_stderr(drover, first
     assert report[0][0] == first and result.returncode == 5 + first
 
 
+def test_the_report_has_a_rank_that_raised_but_was_slow_to_exit(drover):
+    script = """[ $RANK = 0 ] && until [ -e raised ]; do sleep 0.02; done && exit 5
+                echo KeyError >&2; touch raised; exec sleep infinity"""
+    report = failure_report(run_gang(drover, script, status=5).stderr)
+    assert [rank for rank, _ in report] == [0, 1] and "KeyError" in report[1][1]
+
+
 def test_a_frozen_rank_restarts_the_gang_and_generations_never_overlap(drover):
     # Each rank leaves a helper that holds its generation's lock, as a data loader holds a card.
     script = """[ $DROVER_RESTARTS = 0 ] || flock -ns lock.0.0 flock -ns lock.0.1 true ||

@@ -198,6 +198,17 @@ void rig_plan(void)
     arena_release(plan ? plan->arena : NULL);
 }
 
+bool rig_answer_first_check(void)
+{
+    for (const Pool *pool = supervisor_pools(rig.supervisor); pool; pool = pool->next) {
+        if (pool->plan->preempt_check.count > 0 && !pool->checked) {
+            rig_send((Event){.kind = EVENT_PREEMPTED, .text = pool->name});
+            return true;
+        }
+    }
+    return false;
+}
+
 void rig_start_tree(FakeTree *tree)
 {
     tree->started = true;
@@ -245,6 +256,8 @@ void rig_settle(void)
         bool planned = rig.plan_due;
         if (planned)
             rig_plan();
+        while (planned && rig_answer_first_check())
+            ;
         i = planned || behave(rig.trees.items[i]) ? 0 : i + 1;
     }
 }

@@ -56,6 +56,8 @@ void rig_use_file(const Config *config);
 /* These do one thing each, and leave the rest to the caller. */
 void rig_send(Event event);
 void rig_plan(void);
+/* "Not preempted", for a pool whose preempt_check has not answered yet. False if there is none. */
+bool rig_answer_first_check(void);
 void rig_start_tree(FakeTree *tree);
 void rig_end_tree(FakeTree *tree, ProcessEnd end);
 void rig_remove_tree(FakeTree *tree);

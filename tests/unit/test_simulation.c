@@ -380,6 +380,7 @@ static void calm_until(bool (*reached)(void), const char *goal)
         }
         if (rig.plan_due)
             plan();
+        rig_answer_first_check();
         for (int i = rig.trees.count - 1; i >= 0; i--)
             behave(rig.trees.items[i]);
         pass_time(CALM_STEP);

@@ -122,6 +122,7 @@ struct Pool {
     int stuck;
     bool listed;   /* in the last good config */
     bool released; /* the pools that it comes after have been ready */
+    bool checked;  /* its preempt_check has answered */
     bool preempted;
     bool stopped_by_hand; /* as a whole, so that slots that are added are stopped too */
     bool closing;         /* its turn in the shutdown has come */
