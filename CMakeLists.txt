@@ -4,6 +4,7 @@ project(drover VERSION 0.1.0 LANGUAGES C
 
 option(DROVER_TESTS "Build the unit tests and the stand-ins that the tests use" OFF)
 option(DROVER_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(DROVER_FUZZ "Build the libFuzzer targets; needs clang, and implies DROVER_SANITIZE" OFF)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
 endif()
@@ -15,7 +16,9 @@ file(RELATIVE_PATH libexec_from_bin ${CMAKE_INSTALL_FULL_BINDIR}
      ${CMAKE_INSTALL_FULL_LIBEXECDIR}/drover)
 
 add_compile_options(-Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes
-                    -Wno-format-truncation -fstack-protector-strong)
+                    $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation> -fstack-protector-strong)
+# clang takes a variable that only serves its cleanup attribute for an unused one.
+add_compile_options($<$<C_COMPILER_ID:Clang>:-Wno-unused-variable>)
 add_compile_definitions(_GNU_SOURCE DROVER_VERSION="${PROJECT_VERSION}"
                         DROVER_CONFIG_PATH="/etc/drover/drover.json"
                         DROVER_LIBEXEC_FROM_BIN="${libexec_from_bin}")
@@ -30,7 +33,7 @@ file(GLOB sources CONFIGURE_DEPENDS src/*/*.c)
 list(FILTER sources EXCLUDE REGEX "/src/(spawner/[^/]*|cli/main\\.c)$")
 add_library(core STATIC ${sources})
 target_link_libraries(core PUBLIC PkgConfig::libraries m ${CMAKE_DL_LIBS})
-if(DROVER_SANITIZE)
+if(DROVER_SANITIZE OR DROVER_FUZZ)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   target_compile_options(core PUBLIC ${sanitizers})
   target_link_options(core PUBLIC ${sanitizers})
@@ -58,4 +61,7 @@ include(cmake/package.cmake)
 if(DROVER_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(DROVER_TESTS OR DROVER_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

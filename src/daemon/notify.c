@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "drover/base/file.h"
+#include "notify_message.h"
 #include "state.h"
 
 enum { MESSAGE_SIZE = 4096 };
@@ -14,18 +15,6 @@ struct Notifier {
     Run *run;
     int socket;
 };
-
-static bool says(const char *message, size_t length, const char *assignment)
-{
-    for (const char *line = message, *end = message + length; line < end;) {
-        const char *stop = memchr(line, '\n', (size_t)(end - line));
-        size_t size = (size_t)((stop ? stop : end) - line);
-        if (size == strlen(assignment) && memcmp(line, assignment, size) == 0)
-            return true;
-        line += size + 1;
-    }
-    return false;
-}
 
 /* An abstract socket has no permissions of its own. */
 static bool may_speak(const Run *run, const struct ucred *sender)
@@ -57,9 +46,9 @@ static void on_message(uv_poll_t *poll, int status, int events)
     if (length <= 0 || control.header.cmsg_type != SCM_CREDENTIALS ||
         !may_speak(notifier->run, &sender))
         return;
-    if (says(bytes, (size_t)length, "READY=1"))
+    if (notify_message_says(bytes, (size_t)length, "READY=1"))
         probe_succeed(notifier->run, PROBE_NOTIFY);
-    if (says(bytes, (size_t)length, "WATCHDOG=1"))
+    if (notify_message_says(bytes, (size_t)length, "WATCHDOG=1"))
         probe_succeed(notifier->run, PROBE_WATCHDOG);
 }
 
