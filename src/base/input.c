@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "drover/base/file.h"
@@ -52,13 +53,22 @@ bool input_accept_from(const char **text, size_t *length, const char *origin, in
     return true;
 }
 
+static bool read_whole(const char *path, size_t limit, Text *text)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && (size_t)status.st_size > limit) {
+        errno = EFBIG;
+        return false;
+    }
+    /* /dev/stdin cannot be opened when it is a socket, or a pipe that another user made. */
+    return string_equal(path, "/dev/stdin") ? file_read_descriptor(STDIN_FILENO, limit, text)
+                                            : file_read(path, limit, text);
+}
+
 bool input_read(const char *path, size_t limit, Text *text, Error *error)
 {
     size_t start = text->length;
-    /* /dev/stdin cannot be opened when it is a socket, or a pipe that another user made. */
-    bool complete = string_equal(path, "/dev/stdin")
-                        ? file_read_descriptor(STDIN_FILENO, limit, text)
-                        : file_read(path, limit, text);
+    bool complete = read_whole(path, limit, text);
     if (!complete && errno == EFBIG)
         return error_set(error, STATUS_USAGE, "%s is larger than the limit of %s", path,
                          quantity_size((Bytes)limit).text);

@@ -44,10 +44,16 @@ static bool looking_at(const Scanner *scanner, const char *text)
     return (size_t)(scanner->end - scanner->at) >= length && !memcmp(scanner->at, text, length);
 }
 
-static void skip_until(Scanner *scanner, const char *text)
+static bool at_line_end(const Scanner *scanner)
 {
-    while (scanner->at < scanner->end && !looking_at(scanner, text))
-        scanner->line += *scanner->at++ == '\n';
+    return scanner->at == scanner->end || *scanner->at == '\n' || *scanner->at == '\r';
+}
+
+/* Passes one byte. A line ends at LF, CRLF or CR. */
+static void step(Scanner *scanner)
+{
+    scanner->line += at_line_end(scanner) && !looking_at(scanner, "\r\n");
+    scanner->at++;
 }
 
 static bool skip_blanks(Scanner *scanner)
@@ -55,12 +61,14 @@ static bool skip_blanks(Scanner *scanner)
     while (scanner->at < scanner->end) {
         int line = scanner->line;
         if (isspace((unsigned char)*scanner->at)) {
-            scanner->line += *scanner->at++ == '\n';
+            step(scanner);
         } else if (looking_at(scanner, "//") || looking_at(scanner, "#")) {
-            skip_until(scanner, "\n");
+            while (!at_line_end(scanner))
+                scanner->at++;
         } else if (looking_at(scanner, "/*")) {
             scanner->at += 2;
-            skip_until(scanner, "*/");
+            while (scanner->at < scanner->end && !looking_at(scanner, "*/"))
+                step(scanner);
             if (scanner->at == scanner->end)
                 return REFUSE(scanner, line, "this comment is never closed; end it with */");
             scanner->at += 2;
@@ -103,7 +111,7 @@ static bool scan_escape(Scanner *scanner)
 
 static bool scan_string(Scanner *scanner)
 {
-    for (scanner->at++; scanner->at < scanner->end && *scanner->at != '\n';) {
+    for (scanner->at++; !at_line_end(scanner);) {
         if (*scanner->at == '\\') {
             if (!scan_escape(scanner))
                 return false;
@@ -135,8 +143,13 @@ static bool refuse_token(Scanner *scanner, Token token, const char *wanted)
     /* Strings are not quoted back: they may be secrets. */
     if (*token.start == '"')
         return REFUSE(scanner, token.line, "expected %s before this string", wanted);
-    return REFUSE(scanner, token.line, "expected %s, but found %.*s", wanted,
-                  token.length < LONGEST_QUOTE ? token.length : LONGEST_QUOTE, token.start);
+    int shown = token.length < LONGEST_QUOTE ? token.length : LONGEST_QUOTE;
+    while (shown < token.length && (token.start[shown] & 0xC0) == 0x80)
+        shown--;
+    return REFUSE(scanner, token.line, "expected %s, but found %.*s%s", wanted, shown, token.start,
+                  isascii(*token.start) ? ""
+                                        : "; if that is a curly quote or a no-break space, retype "
+                                          "it as a plain one");
 }
 
 static bool is_made_of(Token token, const char *characters)
@@ -168,6 +181,8 @@ static void copy_token(Scanner *scanner, Token token, Expectation next)
 
 static bool take_value(Scanner *scanner, Token token)
 {
+    if (scanner->values.count == LIMIT_JSON_VALUES)
+        return REFUSE(scanner, token.line, "more than the limit of %d values", LIMIT_JSON_VALUES);
     LIST_PUSH(NULL, &scanner->values, token);
     char first = *token.start;
     if (first != '{' && first != '[') {

@@ -21,7 +21,8 @@ static const char *skip_piece(const char *at);
 static const char *skip_until(const char *at, char closing)
 {
     while (*at && *at != closing) {
-        bool literal = closing == '\'' || (closing == '"' && *at == '\'');
+        bool literal =
+            closing == '\'' || (closing == '"' && *at == '\'') || (closing == '`' && *at != '\\');
         at = literal ? at + 1 : skip_piece(at);
     }
     return *at ? at + 1 : at;
@@ -71,11 +72,14 @@ static const char *command_name(const char *line)
 
 static bool has_operator(const char *line)
 {
+    const char *end = line + strlen(line);
+    while (end > line && strchr(blanks, end[-1]))
+        end--;
     char previous = ' ';
     for (const char *at = line + strspn(line, blanks); *at; at = skip_piece(at)) {
         if (*at == '#' && strchr(blanks, previous))
             at = strchrnul(at, '\n');
-        if (at[strspn(at, blanks)] == '\0')
+        if (at >= end)
             return false;
         bool redirection = *at == '&' && (previous == '>' || previous == '<');
         if (strchr(";&|()\n", *at) && !redirection)

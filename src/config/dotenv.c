@@ -79,6 +79,13 @@ static bool scan_bare(Cursor *cursor)
     return finish_line(cursor);
 }
 
+static bool is_within(Cursor *cursor, Arena *arena, size_t amount, int limit, const char *what)
+{
+    if (amount > (size_t)limit)
+        cursor->fault = arena_format(arena, "more than the limit of %d %s", limit, what);
+    return amount <= (size_t)limit;
+}
+
 static bool scan_assignment(Cursor *cursor, Arena *arena, Environment *environment)
 {
     const char *exported = string_after(cursor->at, "export");
@@ -90,12 +97,18 @@ static bool scan_assignment(Cursor *cursor, Arena *arena, Environment *environme
     cursor->at += length;
     skip_spaces(cursor);
     cursor->fault = "expected NAME=VALUE; " VARIABLE_NAME_RULE;
-    if (length == 0 || *cursor->at++ != '=')
+    if (length == 0 || *cursor->at++ != '=' ||
+        !is_within(cursor, arena, length, LIMIT_VARIABLE_NAME_LENGTH, "bytes in a name"))
         return false;
     skip_spaces(cursor);
     text_truncate(&cursor->value, 0);
+    int line = cursor->line;
     if (!(*cursor->at == '"' || *cursor->at == '\'' ? scan_quoted(cursor) : scan_bare(cursor)))
         return false;
+    if (!is_within(cursor, arena, cursor->value.length, LIMIT_VALUE_LENGTH, "bytes in a value")) {
+        cursor->line = line;
+        return false;
+    }
     variable.value = arena_copy_string(arena, text_string(&cursor->value));
     environment_set(arena, environment, variable);
     return true;
@@ -115,15 +128,11 @@ static char *copy_with_plain_line_ends(const char *text, size_t length)
 
 static bool scan_lines(Cursor *cursor, Arena *arena, Environment *environment)
 {
-    for (int assignments = 0; *cursor->at;) {
+    for (size_t assignments = 0; *cursor->at;) {
         if (finish_line(cursor))
             continue;
-        if (++assignments > LIMIT_VARIABLES) {
-            cursor->fault =
-                arena_format(arena, "more than the limit of %d variables", LIMIT_VARIABLES);
-            return false;
-        }
-        if (!scan_assignment(cursor, arena, environment))
+        if (!is_within(cursor, arena, ++assignments, LIMIT_VARIABLES, "variables") ||
+            !scan_assignment(cursor, arena, environment))
             return false;
     }
     return true;

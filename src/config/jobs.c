@@ -45,6 +45,18 @@ static bool read_settings(const JobReader *reader, Job *job, Error *error)
            source_refuse(&source, "there is no \"command\"; add one");
 }
 
+/* A path may begin with two slashes, but not with those alone. */
+static bool is_comment(const char *line)
+{
+    return *line == '#' || (string_after(line, "//") && strchr(" \t", line[2]));
+}
+
+/* A shell's test, as in `[ -f a ]`, begins with a bracket too. */
+static bool is_json_array(const char *line)
+{
+    return *line == '[' && (line[1] == '"' || strchr("{", line[1 + strspn(line + 1, " \t")]));
+}
+
 static bool is_continued(const char *line, size_t length)
 {
     size_t backslashes = 0;
@@ -72,13 +84,18 @@ static bool read_line(JobReader *reader, const char *line, size_t length, JobLis
         length--;
     for (; length > 0 && (*line == ' ' || *line == '\t'); length--)
         line++;
-    if (length == 0 || *line == '#')
+    if (length == 0)
         return true;
+    Job job = {.text = arena_copy_bytes(reader->arena, line, length), .line = reader->lines};
+    if (is_comment(job.text))
+        return true;
+    if (is_json_array(job.text))
+        return refuse(reader, "this is a JSON array; write each job as one object on one line",
+                      error);
     if (is_continued(line, length))
         return refuse(reader,
                       "the line ends in a backslash, but a job is one line; join it with the next",
                       error);
-    Job job = {.text = arena_copy_bytes(reader->arena, line, length), .line = reader->lines};
     if (is_json(job.text) && !read_settings(reader, &job, error))
         return false;
     LIST_PUSH(NULL, jobs, job);

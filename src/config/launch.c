@@ -18,6 +18,8 @@ static bool read_command(const Source *source, void *field)
         const char *text = json_text(word.json);
         if (!text)
             return source_refuse(&word, "expected a word, not an array, an object or null");
+        if (!source_check_length(&word))
+            return false;
         LIST_PUSH(source->arena, &command->words, arena_copy_string(source->arena, text));
     }
     return (command->words.count > 0 && *command->words.items[0]) ||

@@ -1,8 +1,10 @@
 /* `ready` and `health`. The option's choices say which probes each of them takes. */
+#include <errno.h>
 #include <regex.h>
 #include <string.h>
 
 #include "drover/base/limits.h"
+#include "drover/base/trial.h"
 #include "source.h"
 #include "types.h"
 
@@ -12,9 +14,9 @@ static bool read_delay(const Source *source, Probe *probe)
            source_blame(source);
 }
 
-/* A placeholder is no valid repeat count, so the check sees a digit in its place. False at a
- * \d, which regcomp would silently take for the letter. */
-static bool add_without_placeholders(Text *out, const char *pattern)
+/* A placeholder is no valid repeat count, so the check sees a digit in its place. Returns what is
+ * wrong with an escape, or NULL. */
+static const char *add_without_placeholders(Text *out, const char *pattern)
 {
     for (const char *at = pattern; *at; at++) {
         size_t name = *at == '{' ? strspn(at + 1, "abcdefghijklmnopqrstuvwxyz_") : 0;
@@ -23,13 +25,39 @@ static bool add_without_placeholders(Text *out, const char *pattern)
             at += name + 1;
             continue;
         }
+        /* regcomp would silently take this for the letter. */
         if (string_after(at, "\\d") || string_after(at, "\\D"))
-            return false;
+            return "POSIX regular expressions have no \\d; write [0-9]";
+        /* glibc has these, but may take hours over one line. */
+        if (*at == '\\' && at[1] >= '1' && at[1] <= '9')
+            return "POSIX extended regular expressions have no back-references such as \\1";
         if (*at == '\\' && at[1])
             text_append(out, at++, 1);
         text_append(out, at, 1);
     }
-    return true;
+    return NULL;
+}
+
+static void try_compiling(const char *pattern)
+{
+    regex_t compiled;
+    if (regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB) == 0)
+        regfree(&compiled);
+}
+
+/* regcomp writes repeats out, so that a short pattern can take gigabytes and hours. */
+static bool check_cost(const Source *source, const char *pattern)
+{
+    TrialResult result = strpbrk(pattern, "*+?{(\\")
+                             ? trial_run(try_compiling, pattern, LIMIT_PATTERN_TIME)
+                             : TRIAL_PASSED;
+    if (result == TRIAL_NOT_STARTED)
+        return source_refuse(source, "cannot start a process to check it: %s", strerror(errno));
+    return result == TRIAL_PASSED ||
+           source_refuse(source,
+                         "the pattern takes longer to compile than the limit of %s; use smaller "
+                         "repeat counts, and do not nest them",
+                         quantity_time(LIMIT_PATTERN_TIME).text);
 }
 
 static bool read_pattern(const Source *source, Probe *probe)
@@ -38,8 +66,11 @@ static bool read_pattern(const Source *source, Probe *probe)
         return source_refuse(source, "the pattern is longer than the limit of %d bytes",
                              LIMIT_PATTERN_LENGTH);
     AUTO_TEXT Text pattern = {0};
-    if (!add_without_placeholders(&pattern, probe->argument))
-        return source_refuse(source, "POSIX regular expressions have no \\d; write [0-9]");
+    const char *bad_escape = add_without_placeholders(&pattern, probe->argument);
+    if (bad_escape)
+        return source_refuse(source, "%s", bad_escape);
+    if (!check_cost(source, text_string(&pattern)))
+        return false;
     regex_t compiled;
     int fault = regcomp(&compiled, text_string(&pattern), REG_EXTENDED | REG_NOSUB);
     if (!fault) {

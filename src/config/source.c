@@ -90,11 +90,18 @@ bool source_is_object(const Source *source)
            source_refuse(source, "expected an object, written as {\"key\": value, ...}");
 }
 
+bool source_check_length(const Source *source)
+{
+    return strlen(json_text(source->json) ?: "") <= LIMIT_VALUE_LENGTH ||
+           source_refuse(source, "the value is longer than the limit of %s; put it in a file",
+                         quantity_size(LIMIT_VALUE_LENGTH).text);
+}
+
 const char *source_text(const Source *source)
 {
     const char *text = json_text(source->json);
     if (text && text[strspn(text, " \t\r\n")])
-        return text;
+        return source_check_length(source) ? text : NULL;
     source_refuse(source, text ? "the value is empty; give one, or leave it out"
                                : "expected one value, not an array, an object or null");
     return NULL;

@@ -33,6 +33,8 @@ bool source_refuse_choice(const Source *source, const char *text);
 
 /* These return false or NULL after refusing a value of another kind. */
 bool source_is_object(const Source *source);
+/* Refuses a value whose text is too long to hand to a process. */
+bool source_check_length(const Source *source);
 /* One value that is not blank, as text that lasts as long as the JSON. */
 const char *source_text(const Source *source);
 /* The items of an array, or one value, each split at any of `separators`; copied to the arena. */

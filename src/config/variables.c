@@ -32,6 +32,11 @@ static bool read_environment(const Source *source, void *field)
         if (!value && !cJSON_IsNull(member.json))
             return source_refuse(&member, "expected text, a number, true, false, or null to unset "
                                           "it; write a list as one string, such as \"0,1\"");
+        if (strlen(name) > LIMIT_VARIABLE_NAME_LENGTH)
+            return source_refuse(&member, "the name is longer than the limit of %d bytes",
+                                 LIMIT_VARIABLE_NAME_LENGTH);
+        if (!source_check_length(&member))
+            return false;
         if (environment->count == LIMIT_VARIABLES)
             return source_refuse(source, "more than the limit of %d variables", LIMIT_VARIABLES);
         LIST_PUSH(source->arena, environment,

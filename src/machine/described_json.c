@@ -1,6 +1,4 @@
 /* Machines from what `machine --json` prints, and from its short form. */
-#include <math.h>
-
 #include "building.h"
 #include "drover/base/json.h"
 #include "drover/base/limits.h"
@@ -51,19 +49,21 @@ static bool check_array(Reader *reader, const cJSON *value, const char *what, in
            REFUSE(reader, value, "%s must be an array of at most %d", what, most);
 }
 
-static bool is_whole(const cJSON *value, double least, double most)
+/* A value as the quantity parsers take it; an array or an object is their error. */
+static const char *quantity_text(Reader *reader, const cJSON *value)
 {
-    return cJSON_IsNumber(value) && value->valuedouble >= least && value->valuedouble <= most &&
-           value->valuedouble == floor(value->valuedouble);
+    reader->culprit = value;
+    return json_text(value) ?: cJSON_IsArray(value) ? "[...]" : "{...}";
 }
 
 static bool read_integer(Reader *reader, const cJSON *value, const char *what, int least, int most,
                          int *integer)
 {
-    if (value && !is_whole(value, least, most))
+    int64_t number = *integer;
+    if (value &&
+        !quantity_parse_integer(quantity_text(reader, value), least, most, &number, reader->error))
         return REFUSE(reader, value, "%s must be a whole number from %d to %d", what, least, most);
-    if (value)
-        *integer = (int)value->valuedouble;
+    *integer = (int)number;
     return true;
 }
 
@@ -78,30 +78,14 @@ static bool read_string(Reader *reader, const cJSON *value, const char *what, co
 
 static bool read_flag(Reader *reader, const cJSON *value, bool *flag)
 {
-    *flag = cJSON_IsTrue(value);
-    return !value || cJSON_IsBool(value) ||
+    *flag = string_equal(json_text(value), "true");
+    return !value || *flag || string_equal(json_text(value), "false") ||
            REFUSE(reader, value, "\"%s\" must be true or false", value->string);
-}
-
-/* A number or a string as the quantity parsers take it; any other value is their error. */
-static const char *quantity_text(Reader *reader, const cJSON *value)
-{
-    reader->culprit = value;
-    if (cJSON_IsString(value))
-        return value->valuestring;
-    AUTO_FREE char *printed = cJSON_PrintUnformatted(value);
-    if (!printed)
-        memory_exhausted();
-    return arena_copy_string(reader->machine->arena, printed);
 }
 
 static bool read_memory(Reader *reader, const cJSON *value, Bytes *memory)
 {
-    if (!value || is_whole(value, 0, 0))
-        return true;
-    if (is_whole(value, MEBIBYTE, INT64_MAX / 2.0))
-        *memory = (Bytes)value->valuedouble;
-    else if (!quantity_parse_size(quantity_text(reader, value), memory, reader->error))
+    if (value && !quantity_parse_size(quantity_text(reader, value), memory, reader->error))
         return error_prefix(reader->error, "memory");
     return *memory <= MACHINE_MOST_MEMORY || REFUSE(reader, value, "memory is limited to %s",
                                                     quantity_size(MACHINE_MOST_MEMORY).text);

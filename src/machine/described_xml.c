@@ -1,17 +1,13 @@
 /* Machines from lstopo's XML. */
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "building.h"
-#include "drover/base/file.h"
 #include "drover/base/limits.h"
+#include "drover/base/trial.h"
 #include "topology.h"
 
-enum { VENDOR_NVIDIA = 0x10de, CLASS_DISPLAY = 0x03, TRIAL_CPU_SECONDS = 5 };
+enum { VENDOR_NVIDIA = 0x10de, CLASS_DISPLAY = 0x03 };
 
 /* Looks at the PCI device's drivers first: they know a card better than the PCI database. */
 static const char *device_info(Arena *arena, hwloc_obj_t device, const char *name)
@@ -128,40 +124,28 @@ static bool load_and_copy(Machine *machine, const char *xml, Error *error)
     return copied;
 }
 
-static _Noreturn void run_trial(Machine *machine, const char *xml, int verdict, Error *error)
+static void try_loading(const char *xml)
 {
-    close(STDERR_FILENO);
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    setrlimit(RLIMIT_CPU, &(struct rlimit){TRIAL_CPU_SECONDS, TRIAL_CPU_SECONDS});
-    load_and_copy(machine, xml, error);
-    _exit(!file_write_all(verdict, "", 1));
+    Error error;
+    load_and_copy(machine_new(), xml, &error);
 }
 
-/* hwloc crashes on some damaged files, so a child tries first, and writes a byte if it lives. */
-static bool survives_trial(Machine *machine, const char *xml, Error *error)
+/* hwloc crashes on some damaged files. */
+static bool survives_trial(const char *xml, Error *error)
 {
-    int ends[2] = {-1, -1};
-    pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
-    if (child == 0)
-        run_trial(machine, xml, ends[1], error);
-    AUTO_CLOSE int verdict = ends[0];
-    file_close(&ends[1]);
-    if (child < 0)
+    TrialResult result = trial_run(try_loading, xml, LIMIT_XML_TIME);
+    if (result == TRIAL_NOT_STARTED)
         return error_set(error, STATUS_USAGE, "cannot start a process to read it: %s",
                          strerror(errno));
-    char byte;
-    bool survived = TEMP_FAILURE_RETRY(read(verdict, &byte, 1)) == 1;
-    TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
-    return survived || refuse_damaged(error);
+    return result == TRIAL_PASSED || refuse_damaged(error);
 }
 
 bool machine_fill_from_xml(Machine *machine, const char *text, const char *path, Error *error)
 {
-    /* hwloc's own parser does not take CRLF. */
-    AUTO_FREE char *xml = memory_allocate(strlen(text) + 1, 1);
-    for (char *end = xml; *text; text++)
-        if (*text != '\r')
-            *end++ = *text;
-    return (survives_trial(machine, xml, error) && load_and_copy(machine, xml, error)) ||
+    /* hwloc's own parser takes no CR, and a prolog only as lstopo writes it. */
+    AUTO_FREE char *xml = memory_copy_string(strstr(text, "<topology") ?: text);
+    for (char *at = xml; (at = strchr(at, '\r'));)
+        *at = '\n';
+    return (survives_trial(xml, error) && load_and_copy(machine, xml, error)) ||
            error_prefix(error, "%s", path);
 }

@@ -85,7 +85,7 @@ TEST(bad_descriptions_name_the_cause)
         {"{\"cpus\": 8193}", "8192"},
         {"{\"cpus\": 1, \"memory\": 256}", "memory"},
         {"{\"cpus\": 1, \"memory\": -1}", "memory"},
-        {"{\"cpus\": 1, \"memory\": 1e18}", "limited to"},
+        {"{\"cpus\": 1, \"memory\": 1e16}", "limited to"},
         {"{\"cpus\": 1, \"gpus\": 1.5}", "whole number"},
         {"{\"cpus\": 1, \"gpus\": 1025}", "1024"},
         {"{\"cpus\": 1, \"gpus\": [{\"index\": 0}, {\"index\": 0}]}", "listed twice"},

@@ -14,6 +14,7 @@ TEST(one_simple_command_replaces_the_shell)
     assert_runs_as("app 2>&1 >'a;b' \"x|y\" a\\&b\n", "exec app 2>&1 >'a;b' \"x|y\" a\\&b\n");
     assert_runs_as("app $(a; b) $((1 + (2))) \"it's\"", "exec app $(a; b) $((1 + (2))) \"it's\"");
     assert_runs_as("A=1 B='x y' app C=2", "A=1 B='x y' exec app C=2");
+    assert_runs_as("app \"`a \\` '`\"", "exec app \"`a \\` '`\"");
     assert_runs_as("app # a; b", "exec app # a; b");
 }
 
