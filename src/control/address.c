@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/socket.h>
@@ -50,18 +51,36 @@ static bool is_answered(const char *path)
     return probe >= 0 || (errno != ECONNREFUSED && errno != ENOENT);
 }
 
-int unix_listen(const char *path, mode_t mode)
+/* Removes a socket at which nobody listens. False, with errno set, if anything else is there. */
+static bool vacate(const char *path)
 {
     struct stat file;
-    if (lstat(path, &file) == 0) {
-        if (!S_ISSOCK(file.st_mode)) {
-            errno = EEXIST;
-            return -1;
-        }
-        if (!is_answered(path))
-            unlink(path);
+    if (lstat(path, &file) < 0)
+        return true;
+    if (S_ISSOCK(file.st_mode) && !is_answered(path))
+        return unlink(path) == 0;
+    errno = S_ISSOCK(file.st_mode) ? EADDRINUSE : EEXIST;
+    return false;
+}
+
+int unix_listen(const char *path, mode_t mode)
+{
+    return vacate(path) ? unix_open(path, 0, mode, attach_bind) : -1;
+}
+
+/* It gets its name once it listens, so that a script that has waited for the file is not refused.
+ */
+static int listen_then_name(const char *path)
+{
+    AUTO_FREE char *draft = memory_format("%s~", path);
+    int listener = unix_listen(draft, 0600);
+    if (listener >= 0 && (!vacate(path) || rename(draft, path) < 0)) {
+        int cause = errno;
+        unlink(draft);
+        errno = cause;
+        file_close(&listener);
     }
-    return unix_open(path, 0, mode, attach_bind);
+    return listener;
 }
 
 /* The candidates, best first. */
@@ -96,7 +115,7 @@ static const char *stated_path(const char *given)
 
 static bool listen_at(const char *path, const char *flag, int *socket, Error *error)
 {
-    *socket = unix_listen(path, 0600);
+    *socket = listen_then_name(path);
     if (*socket < 0 && errno == EADDRINUSE)
         return error_set(error, STATUS_USAGE,
                          "another drover is using %s; stop it, or give this one another %s", path,
