@@ -44,7 +44,7 @@ target_link_libraries(drover PRIVATE core)
 
 # Static and without sanitizers: its size and start-up are paid for once per worker.
 file(GLOB spawner_sources CONFIGURE_DEPENDS src/spawner/*.c)
-add_executable(drover-spawner ${spawner_sources} src/base/message.c)
+add_executable(drover-spawner ${spawner_sources} src/base/children.c src/base/message.c)
 target_link_options(drover-spawner PRIVATE -static)
 
 # Needs only libc, and has no sanitizers: it runs at every start, and loads the NVIDIA driver.

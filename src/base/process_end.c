@@ -29,7 +29,9 @@ int process_end_status(ProcessEnd end)
 
 void process_end_describe(ProcessEnd end, Text *out)
 {
-    if (end.failed_at != STAGE_NONE)
+    if (end.cause == EOWNERDEAD)
+        text_add(out, "could not be started: drover's spawner or keeper process died");
+    else if (end.failed_at != STAGE_NONE)
         text_format(out, "%s: %s", stage_failures[end.failed_at], strerror(end.cause));
     else if (end.signal)
         text_format(out, "was ended by signal %s (%s)", quantity_signal(end.signal).text,

@@ -1,8 +1,10 @@
 /* The loop's beginning and end, and the hinge between the core's actions and the parts that act. */
 #include "drover/daemon/daemon.h"
 
+#include <errno.h>
 #include <unistd.h>
 
+#include "drover/base/file.h"
 #include "drover/machine/cgroup.h"
 #include "state.h"
 
@@ -161,12 +163,12 @@ static void on_logs_closed(void *context)
 static void close_parts(Daemon *daemon)
 {
     daemon->exiting = true;
-    if (daemon->jobs)
-        jobs_close(daemon->jobs, daemon->error);
     if (daemon->server)
         server_close(daemon->server);
     if (daemon->spawner)
         spawner_close(daemon->spawner);
+    if (daemon->jobs)
+        jobs_close(daemon->jobs, daemon->error);
     if (!daemon->logs) {
         on_logs_closed(daemon);
         return;
@@ -176,6 +178,16 @@ static void close_parts(Daemon *daemon)
     logs_close(daemon->logs, on_logs_closed, daemon);
 }
 
+/* As uv_loop_init, which aborts if it gets its first descriptor but not the pipe after it. */
+static int open_loop(uv_loop_t *loop)
+{
+    int trial[] = {-1, -1, dup(STDERR_FILENO)};
+    int failure = trial[2] < 0 || pipe(trial) < 0 ? -errno : 0;
+    for (size_t i = 0; i < COUNT_OF(trial); i++)
+        file_close(&trial[i]);
+    return failure ? failure : uv_loop_init(loop);
+}
+
 int daemon_run(const Invocation *invocation, const char *name, const BatchWatcher *watcher,
                Error *error)
 {
@@ -183,12 +195,13 @@ int daemon_run(const Invocation *invocation, const char *name, const BatchWatche
     if (!config)
         return error->status;
     Daemon daemon = {.invocation = invocation, .name = name, .error = error};
-    int failure = uv_loop_init(&daemon.loop);
+    int failure = open_loop(&daemon.loop);
     if (failure < 0) {
         arena_release(config->arena);
         error_set(error, STATUS_FAILED, "cannot start the event loop: %s", uv_strerror(failure));
         return error->status;
     }
+    signal(SIGXFSZ, SIG_IGN); /* already for the journal's first line */
     /* Reading a list may block, and until it is done a signal should simply end drover. */
     daemon.jobs = watcher ? jobs_open(&daemon, watcher, error) : NULL;
     daemon.signals = signals_open(&daemon);

@@ -212,9 +212,10 @@ void jobs_close(Jobs *jobs, Error *error)
 {
     if (jobs->trouble.status)
         *error = jobs->trouble;
+    close_stream(jobs);
+    uv_timer_stop(&jobs->timer);
     if (jobs->journal)
         journal_close(jobs->journal, error);
-    close_stream(jobs);
     free(jobs->fresh.items);
     handle_close(&jobs->timer);
 }

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "chore.h"
 #include "drover/base/file.h"
 #include "drover/base/limits.h"
 #include "drover/config/journal_format.h"
@@ -22,16 +23,16 @@ typedef struct {
 } Entry;
 
 struct Journal {
-    uv_fs_t sync;
     uv_loop_t *loop;
     Arena *arena;
     const char *path;
     int file;
     off_t size; /* up to the end of the last whole record */
     Entry *entries;
-    bool syncing, unsynced, closed;
-    bool torn; /* half a record could not be taken back, so none may follow */
-    int cause; /* the errno of the first failure, or 0 */
+    bool syncing, unsynced;
+    bool torn;      /* half a record could not be taken back, so none may follow */
+    int sync_cause; /* the chore's: the errno of its sync, or 0 */
+    int cause;      /* the errno of the first failure, or 0 */
 };
 
 /* A new entry refers to `text`, or to a copy. */
@@ -93,16 +94,19 @@ static void journal_free(Journal *journal)
 
 static void start_sync(Journal *journal);
 
-static void on_synced(uv_fs_t *sync)
+static void sync_file(void *context)
 {
-    Journal *journal = sync->data;
-    if (sync->result < 0 && !journal->cause)
-        journal->cause = (int)-sync->result;
-    uv_fs_req_cleanup(sync);
+    Journal *journal = context;
+    journal->sync_cause = fdatasync(journal->file) < 0 ? errno : 0;
+}
+
+static void on_synced(void *context)
+{
+    Journal *journal = context;
+    if (!journal->cause)
+        journal->cause = journal->sync_cause;
     journal->syncing = false;
-    if (journal->closed)
-        journal_free(journal);
-    else if (journal->unsynced)
+    if (journal->unsynced)
         start_sync(journal);
 }
 
@@ -113,8 +117,7 @@ static void start_sync(Journal *journal)
     if (journal->syncing)
         return;
     journal->syncing = true;
-    journal->sync.data = journal;
-    uv_fs_fdatasync(journal->loop, &journal->sync, journal->file, on_synced);
+    chore_start(journal->loop, sync_file, on_synced, journal);
 }
 
 bool journal_add(Journal *journal, const Job *job)
@@ -180,15 +183,14 @@ Journal *journal_open(uv_loop_t *loop, const char *path, Error *error)
 
 bool journal_close(Journal *journal, Error *error)
 {
-    if (journal->syncing && fdatasync(journal->file) < 0 && !journal->cause)
-        journal->cause = errno;
+    /* The kernel tells only one sync of a failure, so the one under way must be heard. */
+    while (journal->syncing)
+        uv_run(journal->loop, UV_RUN_ONCE);
     bool whole =
         !journal->cause ||
         error_set(error, STATUS_FAILED,
                   "cannot write to the journal %s: %s; mend that and run the same command again",
                   journal->path, strerror(journal->cause));
-    journal->closed = true;
-    if (!journal->syncing)
-        journal_free(journal);
+    journal_free(journal);
     return whole;
 }

@@ -107,12 +107,8 @@ uint64_t logs_dropped_bytes(const Logs *logs)
     return dropped;
 }
 
-static void on_handle_closed(uv_handle_t *handle)
+static void logs_free(Logs *logs)
 {
-    Logs *logs = handle->data;
-    if (--logs->open_handles > 0)
-        return;
-    logs->done(logs->done_context);
     for (int i = 0; i < logs->sink_count; i++)
         writer_free(logs->sinks[i].writer);
     history_free(&logs->history);
@@ -121,6 +117,15 @@ static void on_handle_closed(uv_handle_t *handle)
     free((char *)logs->config.directory);
     free(logs->buffer);
     free(logs);
+}
+
+static void on_handle_closed(uv_handle_t *handle)
+{
+    Logs *logs = handle->data;
+    if (--logs->open_handles > 0)
+        return;
+    logs->done(logs->done_context);
+    logs_free(logs);
 }
 
 static bool all_written(Logs *logs)
@@ -253,16 +258,29 @@ static void on_pipes_ready(uv_poll_t *poll, int status, int events)
     log_sources_read(poll->data);
 }
 
+/* The threads start now: once workers have used up the processes, nobody could say so. */
+static bool acquire(Logs *logs, uv_loop_t *loop, const LogConfig *config, Error *error)
+{
+    add_sinks(logs);
+    logs->pipes = epoll_create1(EPOLL_CLOEXEC);
+    if (logs->pipes < 0)
+        return error_set(error, STATUS_FAILED,
+                         "cannot watch workers' output: %m; raise `ulimit -n`");
+    if (!writer_start(logs->errors->writer) ||
+        !writer_start((config->directory ? logs->files : logs->output)->writer))
+        return error_set(error, STATUS_FAILED,
+                         "cannot start a thread to write logs; raise the limit on processes");
+    uv_poll_init(loop, &logs->poll, logs->pipes);
+    return true;
+}
+
 Logs *logs_open(uv_loop_t *loop, const LogConfig *config, Error *error)
 {
     if (!logs_check(config, error))
         return NULL;
     Logs *logs = NEW(Logs);
-    logs->pipes = epoll_create1(EPOLL_CLOEXEC);
-    if (logs->pipes < 0 || uv_poll_init(loop, &logs->poll, logs->pipes) < 0) {
-        error_set(error, STATUS_USAGE, "cannot watch workers' output: %m; raise `ulimit -n`");
-        file_close(&logs->pipes);
-        free(logs);
+    if (!acquire(logs, loop, config, error)) {
+        logs_free(logs);
         return NULL;
     }
     uv_async_init(loop, &logs->wake, on_wake);
@@ -270,7 +288,6 @@ Logs *logs_open(uv_loop_t *loop, const LogConfig *config, Error *error)
     logs->poll.data = logs->wake.data = logs->patience.data = logs;
     uv_poll_start(&logs->poll, UV_READABLE, on_pipes_ready);
     logs->buffer = memory_resize(NULL, LIMIT_LOG_LINE + LARGEST_READ, 1);
-    add_sinks(logs);
     logs_configure(logs, config);
     return logs;
 }

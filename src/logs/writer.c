@@ -194,8 +194,10 @@ static void *run(void *argument)
 }
 
 /* With every signal blocked, SIGPIPE and SIGXFSZ become errors of the write. */
-static bool start_thread(Writer *writer)
+bool writer_start(Writer *writer)
 {
+    if (writer->started)
+        return true;
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
@@ -267,7 +269,7 @@ static const char *refusal(Writer *writer)
 {
     if (writer->given_up || writer->waiting + writer->writing >= LIMIT_LOG_BACKLOG)
         return "too much is waiting to be written";
-    if (!writer->started && !start_thread(writer))
+    if (!writer_start(writer))
         return "cannot start a thread to write it; raise the limit on processes";
     return NULL;
 }

@@ -13,6 +13,8 @@ typedef struct Writer Writer;
  * is sent when there is a complaint, and when an answer of false below may have changed.
  */
 Writer *writer_new(int descriptor, const char *label, uv_async_t *wake);
+/* Starts its thread, as the first write would. False if there is none to be had. */
+bool writer_start(Writer *writer);
 /* From here on nothing is written, and `wake` is left alone. */
 void writer_shut(Writer *writer);
 /* After writer_shut. A thread that is stuck in a write cleans up if it ever returns. */

@@ -105,7 +105,7 @@ void spawner_enqueue(Tree *tree)
 void spawner_dequeue(Tree *tree)
 {
     Tree **queue = tree->refused ? &tree->spawner->refused : &tree->spawner->unsent;
-    if (tree->queue_prev)
+    if (*queue && tree->queue_prev)
         DL_DELETE2(*queue, tree, queue_prev, queue_next);
     tree->queue_prev = NULL;
     file_close(&tree->keeper_end);
@@ -149,8 +149,8 @@ static void survive_spawner(Spawner *spawner)
     Tree *tree;
     DL_FOREACH(spawner->trees, tree) {
         tree->unswept = tree->keeper_end < 0;
-        if (tree->hung_up && !tree->refused)
-            spawner_refuse(tree, tree->end);
+        if (tree->hung_up)
+            sweep_begin(spawner);
     }
 }
 
@@ -198,6 +198,7 @@ Spawner *spawner_open(uv_loop_t *loop, Error *error)
     *spawner = (Spawner){.loop = loop, .program = program};
     uv_idle_init(loop, &spawner->refusals);
     spawner->refusals.data = spawner;
+    sweep_open(spawner);
     getrlimit(RLIMIT_NOFILE, &spawner->files);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){spawner->files.rlim_max, spawner->files.rlim_max});
     return spawner;
@@ -208,9 +209,17 @@ Spawner *spawner_open(uv_loop_t *loop, Error *error)
 static void await_exit(const SpawnerLink *link)
 {
     shutdown(link->socket, SHUT_WR);
+    /* A frozen one would stay for ever. */
+    if (waitpid(link->pid, NULL, WNOHANG) == 0)
+        kill(link->pid, SIGCONT);
     struct pollfd hang_up = {.fd = link->socket};
     if (TEMP_FAILURE_RETRY(poll(&hang_up, 1, EXIT_PATIENCE)) == 1)
         TEMP_FAILURE_RETRY(waitpid(link->pid, NULL, 0));
+}
+
+static void on_sweep_closed(uv_handle_t *sweep)
+{
+    handle_close(&((Spawner *)sweep->data)->refusals);
 }
 
 void spawner_close(Spawner *spawner)
@@ -220,5 +229,6 @@ void spawner_close(Spawner *spawner)
         link_close(spawner);
     }
     close(spawner->program);
-    handle_close(&spawner->refusals);
+    uv_idle_stop(&spawner->refusals);
+    uv_close((uv_handle_t *)&spawner->sweep, on_sweep_closed);
 }

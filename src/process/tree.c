@@ -32,8 +32,9 @@ static void report_end(Tree *tree, ProcessEnd end)
 void tree_lose(Tree *tree)
 {
     /* A worker does not outlive its keeper: it has a parent-death signal. */
-    ProcessEnd killed = {.signal = SIGKILL};
-    report_end(tree, process_end_status(tree->end) ? tree->end : killed);
+    ProcessEnd lost = tree->started ? (ProcessEnd){.signal = SIGKILL}
+                                    : (ProcessEnd){.failed_at = STAGE_FORK, .cause = EOWNERDEAD};
+    report_end(tree, process_end_status(tree->end) ? tree->end : lost);
     tree->hooks->gone(tree->context, tree->end);
     tree_abandon(tree);
 }
@@ -58,13 +59,14 @@ static void on_report(uv_poll_t *poll, int status, int events)
     if (status == 0 && length < 0 && errno == EAGAIN)
         return;
     if (length != sizeof report) {
-        /* The slot is not free until the spawner has killed what the keeper left. */
+        /* The slot is not free until what the keeper left has been killed. */
         uv_poll_stop(poll);
         tree->hung_up = true;
         if (tree->unswept)
-            tree_lose(tree);
+            sweep_begin(tree->spawner);
     } else if (report.kind == KEEPER_STARTED) {
         tree->keeper_pid = report.keeper_pid;
+        tree->started = true;
         if (tree->hooks->started)
             tree->hooks->started(tree->context, report.pid, report.policy_refused);
     } else {
@@ -127,8 +129,7 @@ Tree *spawner_launch(Spawner *spawner, const Launch *launch, const TreeHooks *ho
     spawner->spare = NULL;
     tree->hooks = hooks;
     tree->context = context;
-    tree->keeper_pid = 0;
-    tree->ended = false;
+    tree->started = tree->ended = false;
     tree->end = (ProcessEnd){0};
     if (tree->socket < 0 || !order_send_launch(tree->socket, launch, spawner->files))
         spawner_refuse(tree, (ProcessEnd){.failed_at = STAGE_DESCRIPTORS, .cause = errno});
@@ -162,5 +163,5 @@ void tree_kill(Tree *tree)
 
 int tree_keeper(const Tree *tree)
 {
-    return tree->keeper_pid;
+    return tree->started ? tree->keeper_pid : 0;
 }

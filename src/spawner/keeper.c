@@ -23,16 +23,18 @@ static unsigned char *signalled;
 static void tell_daemon(KeeperReport *report, KeeperReportKind kind)
 {
     report->kind = kind;
-    send(DAEMON_SOCKET, report, sizeof *report, MSG_NOSIGNAL);
+    daemon_send(report, sizeof *report);
 }
 
-static bool any_child(pid_t child)
+static bool any_child(void *context, pid_t child)
 {
+    (void)context;
     return child > 0;
 }
 
-static bool first_signal_for(pid_t child)
+static bool first_signal_for(void *context, pid_t child)
 {
+    (void)context;
     if (!signalled)
         signalled = pages_map(PID_LIMIT / 8);
     bool first = !(signalled[child / 8] & 1 << child % 8);
@@ -84,15 +86,15 @@ static bool reap(Watch *watch)
 static void keep(KeeperReport *report)
 {
     Watch watch = {.report = *report, .main_running = true};
-    for (;;) {
-        if (children_wait(watch.abandoned ? -1 : DAEMON_SOCKET))
+    for (int reached = 0;;) {
+        if (children_wait(watch.abandoned ? -1 : DAEMON_SOCKET, reached < 0))
             obey(&watch);
         else if (!reap(&watch))
             break;
         if (watch.stop_signal == SIGKILL)
-            children_signal(SIGKILL, any_child);
+            reached = children_signal(SIGKILL, any_child, NULL);
         else if (!watch.main_running)
-            children_signal(watch.stop_signal, first_signal_for);
+            reached = children_signal(watch.stop_signal, first_signal_for, NULL);
     }
     *report = watch.report;
 }

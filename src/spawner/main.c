@@ -40,15 +40,16 @@ static void remove_keeper(Keeper *keeper)
     *keeper = keepers->items[--keepers->count];
 }
 
-static bool is_stray(pid_t child)
+static bool is_stray(void *context, pid_t child)
 {
+    (void)context;
     return !find_keeper(child);
 }
 
 static void report_lost(KeeperId id, int fork_error)
 {
     SpawnerReport report = {id, fork_error};
-    send(DAEMON_SOCKET, &report, sizeof report, MSG_NOSIGNAL);
+    daemon_send(&report, sizeof report);
 }
 
 static void fork_keeper(KeeperId id, const Descriptors *attached)
@@ -56,7 +57,8 @@ static void fork_keeper(KeeperId id, const Descriptors *attached)
     errno = attached->count == 1 ? EAGAIN : EMFILE;
     pid_t pid = attached->count == 1 && keepers->count < KEEPER_LIMIT ? _Fork() : -1;
     if (pid == 0) {
-        dup2(attached->items[0], DAEMON_SOCKET);
+        if (dup2(attached->items[0], DAEMON_SOCKET) < 0)
+            _exit(1);
         close(attached->items[0]);
         keeper_main();
     }
@@ -98,7 +100,7 @@ static bool reap(void)
 /* A killed keeper's tree falls to the spawner. Its slot is free once no stray is left. */
 static void sweep(void)
 {
-    if (keepers->dead == 0 || children_signal(SIGKILL, is_stray) > 0)
+    if (keepers->dead == 0 || children_signal(SIGKILL, is_stray, NULL) != 0)
         return;
     for (; keepers->dead > 0; keepers->dead--) {
         Keeper *keeper = find_keeper(0);
@@ -132,7 +134,8 @@ int main(void)
     madvise(keepers, sizeof *keepers, MADV_DONTFORK);
 
     for (bool serving = true, has_children = true; serving || has_children;) {
-        if (children_wait(serving ? DAEMON_SOCKET : -1) && (serving = serve_request()))
+        if (children_wait(serving ? DAEMON_SOCKET : -1, keepers->dead > 0) &&
+            (serving = serve_request()))
             continue;
         has_children = reap();
         sweep();

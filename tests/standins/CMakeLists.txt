@@ -8,3 +8,7 @@ endfunction()
 
 add_standin(cuda cuda)
 add_standin(nvml nvidia-ml)
+
+add_executable(fail-call fail_call.c)
+add_executable(notifier notifier.c)
+target_link_options(notifier PRIVATE -static)

@@ -1,34 +1,12 @@
+#include "drover/base/children.h"
+
+#include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/mman.h>
-#include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#include "spawner.h"
-
-void *pages_map(size_t size)
-{
-    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (pages == MAP_FAILED)
-        _exit(1);
-    return pages;
-}
-
-bool children_wait(int socket)
-{
-    struct pollfd sources[] = {{socket, POLLIN, 0}, {CHILD_SIGNALS, POLLIN, 0}};
-    poll(sources, 2, -1);
-    if (sources[0].revents)
-        return true;
-    struct signalfd_siginfo signal;
-    (void)!read(CHILD_SIGNALS, &signal, sizeof signal);
-    return false;
-}
 
 /* The child is not yet reaped, so that its number cannot have passed to another process. */
 static void signal_child(pid_t child, int signal)
@@ -46,9 +24,11 @@ static void signal_child(pid_t child, int signal)
     close(process);
 }
 
-int children_signal(int signal, bool (*chosen)(pid_t child))
+int children_signal(int signal, ChildFilter *chosen, void *context)
 {
     int list = open("/proc/thread-self/children", O_RDONLY | O_CLOEXEC);
+    if (list < 0)
+        return errno == ENOENT ? 0 : -1; /* a kernel without the file will never have it */
     int count = 0;
     pid_t child = 0;
     char digits[512];
@@ -58,7 +38,7 @@ int children_signal(int signal, bool (*chosen)(pid_t child))
                 child = child * 10 + (digits[i] - '0');
                 continue;
             }
-            if (chosen(child)) {
+            if (chosen(context, child)) {
                 signal_child(child, signal);
                 count++;
             }
