@@ -17,6 +17,7 @@ typedef struct Block {
 struct Arena {
     int references;
     Block *block;
+    size_t size;
     LIST(Arena *) held;
 };
 
@@ -101,6 +102,11 @@ void arena_hold(Arena *arena, Arena *other)
         LIST_PUSH(arena, &arena->held, arena_retain(other));
 }
 
+size_t arena_size(const Arena *arena)
+{
+    return arena->size;
+}
+
 static void *take(Arena *arena, size_t size, size_t alignment)
 {
     Block *block = arena->block;
@@ -112,6 +118,7 @@ static void *take(Arena *arena, size_t size, size_t alignment)
         block = memory_resize(NULL, 1, sizeof *block + room);
         *block = (Block){.previous = arena->block, .size = room};
         arena->block = block;
+        arena->size += room;
         start = 0;
     }
     block->used = start + size;

@@ -38,17 +38,32 @@ static const char *add_without_placeholders(Text *out, const char *pattern)
     return NULL;
 }
 
-static void try_compiling(const char *pattern)
+static bool compiles(const char *pattern)
 {
     regex_t compiled;
-    if (regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB) == 0)
+    bool valid = regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB) == 0;
+    if (valid)
         regfree(&compiled);
+    return valid;
+}
+
+static void try_compiling(const char *pattern)
+{
+    compiles(pattern);
+}
+
+/* glibc takes a ) that closes nothing for a letter, but the daemon puts the pattern in a group. */
+static bool check_groups(const Source *source, const char *pattern)
+{
+    AUTO_FREE char *opened = memory_format("(%s", pattern);
+    return !compiles(opened) ||
+           source_refuse(source, "a ) in the pattern closes no group; write \\) for the character");
 }
 
 /* regcomp writes repeats out, so that a short pattern can take gigabytes and hours. */
 static bool check_cost(const Source *source, const char *pattern)
 {
-    TrialResult result = strpbrk(pattern, "*+?{(\\")
+    TrialResult result = strpbrk(pattern, "*+?{()\\")
                              ? trial_run(try_compiling, pattern, LIMIT_PATTERN_TIME)
                              : TRIAL_PASSED;
     if (result == TRIAL_NOT_STARTED)
@@ -75,7 +90,7 @@ static bool read_pattern(const Source *source, Probe *probe)
     int fault = regcomp(&compiled, text_string(&pattern), REG_EXTENDED | REG_NOSUB);
     if (!fault) {
         regfree(&compiled);
-        return true;
+        return check_groups(source, text_string(&pattern));
     }
     char cause[128];
     regerror(fault, &compiled, cause, sizeof cause);

@@ -146,8 +146,9 @@ void probe_see_line(Run *run, const char *bytes, size_t length)
         return;
     AUTO_TEXT Text line = {0};
     text_append(&line, bytes, length);
-    regmatch_t whole = {0, (regoff_t)length};
-    if (regexec(&run->prober->pattern, line.bytes, 0, &whole, REG_STARTEND) == 0)
+    for (char *nul = line.bytes; (nul = memchr(nul, '\0', length - (size_t)(nul - line.bytes)));)
+        *nul = ' ';
+    if (regexec(&run->prober->pattern, line.bytes, 0, NULL, 0) == 0)
         probe_succeed(run, PROBE_LOG);
 }
 
@@ -196,8 +197,9 @@ void probe_watch(Run *run)
     uv_timer_init(&run->daemon->loop, &prober->timer);
     prober->timer.data = prober;
     if (probe->kind == PROBE_LOG) {
-        prober->has_pattern =
-            regcomp(&prober->pattern, probe->argument, REG_EXTENDED | REG_NOSUB) == 0;
+        /* Unanchored, regexec starts over at each byte, which is quadratic on a long line. */
+        AUTO_FREE char *anchored = memory_format("^.*(%s)", probe->argument);
+        prober->has_pattern = regcomp(&prober->pattern, anchored, REG_EXTENDED | REG_NOSUB) == 0;
         log_source_watch(run->log, prober->has_pattern);
     } else {
         uv_timer_start(&prober->timer, attempt, 0, 0);

@@ -103,6 +103,11 @@ static bool complete_plan(Plan *plan, const ScheduleInput *input, Allotment *all
                          "state fewer `workers`, or larger requests",
                          LIMIT_WORKERS);
     write_pools(plan, input, allotment);
+    if (arena_size(plan->arena) > LIMIT_PLAN_SIZE)
+        return error_set(error, STATUS_USAGE,
+                         "the workers' commands and variables come to more than the limit of %s; "
+                         "state fewer `workers`, or fewer variables",
+                         quantity_size(LIMIT_PLAN_SIZE).text);
     *needs = list_needs(allotment);
     /* A draft's counts, and so its ports, may still change. */
     if (needs->env_files.count > 0 || needs->strategies.count > 0)

@@ -1,5 +1,6 @@
 #include "workers.h"
 
+#include "drover/base/limits.h"
 #include "drover/base/shell.h"
 #include "drover/base/text.h"
 #include "variables.h"
@@ -196,7 +197,8 @@ static void write_all(Writer *writer)
     workers->items = ARENA_NEW(writer->arena, const WorkerPlan *, (size_t)workers->capacity);
     for (int index = 0; index < pool->kept; index++)
         workers->items[workers->count++] = pool->previous.items[index];
-    for (int index = pool->kept; index < pool->slots.count; index++)
+    for (int index = pool->kept;
+         index < pool->slots.count && arena_size(writer->arena) <= LIMIT_PLAN_SIZE; index++)
         workers->items[workers->count++] = write_worker(writer, index);
 }
 

@@ -3,6 +3,7 @@
 
 #include "pinning.h"
 
-/* Fills in the workers of `pool_plan`, and adds to the plan's warnings. */
+/* Fills in the workers of `pool_plan`, and adds to the plan's warnings. Stops short once the plan
+ * is past LIMIT_PLAN_SIZE. */
 void workers_write(const Allotment *allotment, const Pool *pool, CpuMap *map, PoolPlan *pool_plan,
                    StringList *warnings);

@@ -157,3 +157,16 @@ def test_the_page_has_every_limit_with_its_value():
             for number, unit, name in rows} == LIMITS
     header = (ROOT / "include/drover/base/limits.h").read_text()
     assert len(re.findall(r"LIMIT_\w+ =", header)) == len(LIMITS)
+
+
+def test_workers_times_variables_are_limited(drover):
+    files = config(workers=LIMITS["WORKERS"], env=numbered(LIMITS["VARIABLES"], 1))
+    assert "limit of 256M" in plan(drover, files, status=2).stderr
+
+
+def test_a_log_pattern_takes_long_lines_in_linear_time(drover):
+    lines = "head -c 20000000 /dev/zero | tr '\\0' x; printf '\\nx\\0 is ready\\n'; exec sleep 1000"
+    daemon = drover.start("-n", 1, "--ready", "log:^never|x.*ready$", "--command", lines,
+                          stdout=subprocess.DEVNULL, preexec_fn=capped(1 << 30)["preexec_fn"])
+    daemon.wait_for_state("ready")
+    assert "closes no group" in drover("plan", "--ready", "log:1) ok", "--", "a", status=2).stderr

@@ -4,6 +4,7 @@
 enum {
     LIMIT_POOLS = 256,
     LIMIT_WORKERS = 100000, /* in all pools together */
+    LIMIT_PLAN_SIZE = 256 << 20,
     LIMIT_NAME_LENGTH = 64,
     LIMIT_CPUS = 8192,
     LIMIT_NODES = 1024,

@@ -33,6 +33,9 @@ void arena_release_at(Arena **arena);
 /* Keeps `other` alive as long as `arena`, whose data points into it. */
 void arena_hold(Arena *arena, Arena *other);
 
+/* The bytes that it has taken from the heap. */
+size_t arena_size(const Arena *arena);
+
 void *arena_allocate(Arena *arena, size_t count, size_t size)
     __attribute__((returns_nonnull));                                   /* zeroed */
 char *arena_copy_bytes(Arena *arena, const char *bytes, size_t length); /* adds a NUL */
