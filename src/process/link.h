@@ -28,7 +28,7 @@ struct Tree {
     bool refused; /* it is in the spawner's `refused` */
     ProcessEnd end;
     Tree *prev, *next;             /* in the spawner's `trees` */
-    Tree *queue_prev, *queue_next; /* in `unsent` or `refused` */
+    Tree *queue_prev, *queue_next; /* in `unsent` or `refused`, which are rings */
 };
 
 struct Spawner {

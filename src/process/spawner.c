@@ -97,7 +97,7 @@ static void send_requests(Spawner *spawner)
 void spawner_enqueue(Tree *tree)
 {
     Spawner *spawner = tree->spawner;
-    DL_APPEND2(spawner->unsent, tree, queue_prev, queue_next);
+    CDL_APPEND2(spawner->unsent, tree, queue_prev, queue_next);
     if (spawner->unsent == tree)
         send_requests(spawner);
 }
@@ -105,8 +105,8 @@ void spawner_enqueue(Tree *tree)
 void spawner_dequeue(Tree *tree)
 {
     Tree **queue = tree->refused ? &tree->spawner->refused : &tree->spawner->unsent;
-    if (*queue && tree->queue_prev)
-        DL_DELETE2(*queue, tree, queue_prev, queue_next);
+    if (tree->queue_prev)
+        CDL_DELETE2(*queue, tree, queue_prev, queue_next);
     tree->queue_prev = NULL;
     file_close(&tree->keeper_end);
 }
@@ -127,7 +127,7 @@ void spawner_refuse(Tree *tree, ProcessEnd end)
     spawner_dequeue(tree);
     tree->refused = true;
     tree->end = end;
-    DL_APPEND2(spawner->refused, tree, queue_prev, queue_next);
+    CDL_APPEND2(spawner->refused, tree, queue_prev, queue_next);
     uv_idle_start(&spawner->refusals, on_refusals);
 }
 
