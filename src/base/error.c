@@ -24,9 +24,3 @@ bool error_prefix(Error *error, const char *format, ...)
     text_format(&text, ": %s", error->message);
     return error_set(error, error->status, "%s", text_string(&text));
 }
-
-int error_report(const Error *error)
-{
-    fprintf(stderr, "drover: %s\n", error->message);
-    return error->status;
-}

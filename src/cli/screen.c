@@ -93,11 +93,6 @@ static void on_resize(int signal)
     (void)signal;
 }
 
-bool screen_is_available(void)
-{
-    return isatty(STDOUT_FILENO) && !string_equal(getenv("TERM"), "dumb");
-}
-
 void screen_open(void)
 {
     has_keyboard = tcgetattr(STDIN_FILENO, &usual) == 0;

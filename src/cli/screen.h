@@ -18,8 +18,7 @@ typedef enum {
     KEY_END,
 } Key;
 
-/* Whether standard output is a terminal that can be drawn on. */
-bool screen_is_available(void);
+/* Standard output must be a terminal: see view_can_redraw. */
 void screen_open(void);
 void screen_close(void);
 

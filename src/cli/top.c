@@ -157,7 +157,7 @@ int command_top(const Invocation *invocation)
     Top top = {.invocation = *invocation, .due = snapshot_now() + INTERVAL};
     if (!snapshot_read(&top.snapshot, &first))
         return reply_complain(&first);
-    if (invocation->json || !screen_is_available()) {
+    if (invocation->json || !view_can_redraw(stdout)) {
         AUTO_SNAPSHOT Snapshot only = top.snapshot;
         return print_frame(&only, &first, invocation->json);
     }

@@ -13,7 +13,6 @@ Machine *machine_read(const char *path, Error *error)
     if (!input_read(path, LIMIT_FILE_SIZE, &text, error))
         return NULL;
     Machine *machine = machine_new();
-    machine->described = true;
     machine->driver = DRIVER_ANSWERED;
     const char *content = text_string(&text);
     const char *start = content + strspn(content, " \t\r\n");

@@ -9,8 +9,6 @@
 #define HOST_CHARACTERS DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ._-"
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-enum { LAST_PORT = 65535 };
-
 /* A number, and the key or variable that gave it: NULL while none has. */
 typedef struct {
     int64_t value;
@@ -166,7 +164,7 @@ bool rendezvous_resolve(Arena *arena, const PoolConfig *pool, Environment enviro
     Found nodes, rank, port = {pool->master_port, pool->master_port ? "master_port" : NULL};
     if (!find_nodes(arena, pool, environment, &nodes, error) ||
         !find_rank(pool, environment, nodes, &rank, error) ||
-        !find_number(environment, NAMES("PET_MASTER_PORT"), 1, LAST_PORT, &port, error))
+        !find_number(environment, NAMES("PET_MASTER_PORT"), 1, UINT16_MAX, &port, error))
         return false;
     *rendezvous = (Rendezvous){
         .nodes = (int)nodes.value,

@@ -97,7 +97,8 @@ int allotment_count(const Pool *pool)
     return pool->missing.count > 0 ? 0 : pool->slots.count;
 }
 
-int64_t allotment_unclaimed(const Allotment *allotment, ClaimKind kind)
+/* What the workers' claims leave of the usable CPUs or memory, `overcommit` aside. */
+static int64_t unclaimed(const Allotment *allotment, ClaimKind kind)
 {
     const Usable *usable = allotment->usable;
     const Claim *account = kind == CLAIM_CPUS ? &cpus_account : &memory_account;
@@ -146,10 +147,10 @@ static void hold_share(Allotment *allotment, const PoolConfig *config)
     Bytes memory = amount_scale(usable->memory, MIN(cpus, usable->cpus), MAX(1, usable->cpus));
     if (!config->request.cpus)
         allotment->held_cpus +=
-            MIN(cpus, MAX(0, allotment_unclaimed(allotment, CLAIM_CPUS) - allotment->held_cpus));
+            MIN(cpus, MAX(0, unclaimed(allotment, CLAIM_CPUS) - allotment->held_cpus));
     if (!config->request.memory)
-        allotment->held_memory += MIN(
-            memory, MAX(0, allotment_unclaimed(allotment, CLAIM_MEMORY) - allotment->held_memory));
+        allotment->held_memory +=
+            MIN(memory, MAX(0, unclaimed(allotment, CLAIM_MEMORY) - allotment->held_memory));
 }
 
 static bool stop_at(Pool *pool, const Claim *account, int64_t each, int64_t left)
@@ -173,7 +174,7 @@ static bool is_full(const Allotment *allotment, Pool *pool)
     }
     return !pool->by_cards && !pool->config->request.cpus &&
            stop_at(pool, &cpus_account, counted_cpus(pool->config),
-                   allotment_unclaimed(allotment, CLAIM_CPUS) - allotment->held_cpus);
+                   unclaimed(allotment, CLAIM_CPUS) - allotment->held_cpus);
 }
 
 static bool add_worker(Allotment *allotment, Pool *pool)
@@ -305,13 +306,13 @@ static void share_out(Allotment *allotment)
         }
     LIST_EACH(pool, allotment->pools) {
         const Request *request = &pool->config->request;
-        MilliCpus cpus = request->cpus ? request->cpus : allotment_unclaimed(allotment, CLAIM_CPUS);
+        MilliCpus cpus = request->cpus ? request->cpus : unclaimed(allotment, CLAIM_CPUS);
         int sharers = request->cpus ? 1 : MAX(1, cpu_sharers);
         pool->cpus = cpus / sharers;
         pool->threads = count_threads(pool->config, cpus, sharers);
         pool->memory = request->memory
                            ? request->memory
-                           : allotment_unclaimed(allotment, CLAIM_MEMORY) / MAX(1, memory_sharers);
+                           : unclaimed(allotment, CLAIM_MEMORY) / MAX(1, memory_sharers);
         if (pool->input.job && !request->memory)
             pool->memory = pool->input.job->memory;
         for (int i = 0; i < pool->kept; i++)

@@ -66,8 +66,6 @@ Allotment *allotment_make(Arena *arena, const ScheduleInput *input, const Usable
 void allotment_free(Allotment *allotment);
 /* The workers that a pool will have: none if anything is missing. */
 int allotment_count(const Pool *pool);
-/* What the workers' claims leave of the usable CPUs or memory, `overcommit` aside. */
-int64_t allotment_unclaimed(const Allotment *allotment, ClaimKind kind);
 
 /* seating.c: the cards of a pool's slots. */
 

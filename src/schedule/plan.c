@@ -2,11 +2,6 @@
 
 #include "drover/base/text.h"
 
-static bool same_string(const char *left, const char *right)
-{
-    return left == right || string_equal(left, right);
-}
-
 static bool same_environment(Environment left, Environment right)
 {
     if (left.count != right.count)
@@ -14,9 +9,9 @@ static bool same_environment(Environment left, Environment right)
     for (int i = 0; i < left.count; i++) {
         const Variable *first = &left.items[i], *second = &right.items[i];
         /* Lines that only changed places in a file change nothing for the process. */
-        if (!same_string(first->name, second->name))
+        if (!string_equal(first->name, second->name))
             second = environment_find(right, first->name);
-        if (!second || !same_string(first->value, second->value) ||
+        if (!second || !string_equal(first->value, second->value) ||
             first->counts_restarts != second->counts_restarts)
             return false;
     }
@@ -60,15 +55,15 @@ static bool same_limits(ResourceLimitList left, ResourceLimitList right)
 static bool same_probe(const Probe *left, const Probe *right)
 {
     return left->kind == right->kind && left->delay == right->delay &&
-           same_string(left->argument, right->argument);
+           string_equal(left->argument, right->argument);
 }
 
 static bool same_settings(const PoolConfig *left, const PoolConfig *right)
 {
-    return same_string(left->directory, right->directory) && left->umask == right->umask &&
+    return string_equal(left->directory, right->directory) && left->umask == right->umask &&
            left->nice_stated == right->nice_stated && left->nice == right->nice &&
            same_limits(left->rlimits, right->rlimits) &&
-           same_string(left->listen.text, right->listen.text) &&
+           string_equal(left->listen.text, right->listen.text) &&
            left->memory_limit == right->memory_limit && left->gang == right->gang &&
            (left->health.kind != PROBE_WATCHDOG || left->health_timeout == right->health_timeout);
 }

@@ -6,8 +6,6 @@
 #include "drover/base/text.h"
 #include "workers.h"
 
-enum { LAST_PORT = 65535 };
-
 static bool covers_port(const PoolPlan *pool, int port)
 {
     int first = pool->config->port;
@@ -31,7 +29,7 @@ static bool refuse_ports(const PoolPlan *pool, const char *problem, const char *
 
 static bool check_ports(const Plan *plan, const PoolPlan *pool, Error *error)
 {
-    if (covers_port(pool, LAST_PORT + 1))
+    if (covers_port(pool, UINT16_MAX + 1))
         return refuse_ports(pool, "pass 65535", "", error);
     if (covers_address(pool, &plan->config->metrics))
         return refuse_ports(pool, "include that of `metrics`", "", error);

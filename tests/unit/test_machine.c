@@ -46,7 +46,7 @@ TEST(discovery_follows_the_affinity_and_not_hwloc_variables)
 TEST(the_short_form_is_one_node)
 {
     Machine *machine = read_text("{\"cpus\": 2.5, \"memory\": \"1G\", \"gpus\": 2, /* x */}");
-    assert_true(machine->described && machine->driver == DRIVER_ANSWERED);
+    assert_int_equal(machine->driver, DRIVER_ANSWERED);
     assert_int_equal(machine->cpus, 2500);
     assert_int_equal(machine_cpu_count(machine), 3);
     assert_int_equal(machine->memory, 1 << 30);

@@ -27,6 +27,3 @@ typedef struct {
 bool error_set(Error *error, int status, const char *format, ...) PRINTF_LIKE(3);
 /* Puts "PREFIX: " before the message. */
 bool error_prefix(Error *error, const char *format, ...) PRINTF_LIKE(2);
-
-/* Prints "drover: MESSAGE" on stderr and returns the status. */
-int error_report(const Error *error);

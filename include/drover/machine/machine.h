@@ -33,7 +33,6 @@ typedef enum {
 typedef struct {
     Arena *arena; /* holds all of this */
     const char *host;
-    bool described;      /* read from a file */
     MilliCpus cpus;      /* below the number listed in `nodes` under a quota */
     Bytes memory;        /* 0: a described machine that does not say */
     bool memory_limited; /* by a cgroup */
