@@ -60,3 +60,97 @@ void json_write_string(Text *out, const char *bytes, size_t length)
     }
     text_append(out, "\"", 1);
 }
+
+/* printf would take most of the time that a large plan needs. */
+void json_add_number(Text *out, int64_t number)
+{
+    char digits[24];
+    char *end = digits + sizeof digits, *first = end;
+    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    do
+        *--first = (char)('0' + rest % 10);
+    while ((rest /= 10) > 0);
+    if (number < 0)
+        *--first = '-';
+    text_append(out, first, (size_t)(end - first));
+}
+
+void json_add_string(Text *out, const char *string)
+{
+    json_write_string(out, string, strlen(string));
+}
+
+void json_add_separator(Text *out)
+{
+    if (out->length > 0 && !strchr("[{ ", out->bytes[out->length - 1]))
+        text_append(out, ", ", 2);
+}
+
+void json_add_key(Text *out, const char *key)
+{
+    json_add_separator(out);
+    text_append(out, "\"", 1);
+    text_add(out, key);
+    text_append(out, "\": ", 3);
+}
+
+void json_member_number(Text *out, const char *key, int64_t number)
+{
+    json_add_key(out, key);
+    json_add_number(out, number);
+}
+
+void json_member_string(Text *out, const char *key, const char *string)
+{
+    json_add_key(out, key);
+    json_add_string(out, string);
+}
+
+void json_member_literal(Text *out, const char *key, const char *literal)
+{
+    json_add_key(out, key);
+    text_add(out, literal);
+}
+
+void json_member_number_if(Text *out, const char *key, bool known, int64_t number)
+{
+    if (known)
+        json_member_number(out, key, number);
+    else
+        json_member_literal(out, key, "null");
+}
+
+void json_member_bool(Text *out, const char *key, bool value)
+{
+    json_member_literal(out, key, value ? "true" : "false");
+}
+
+void json_member_size(Text *out, const char *key, Bytes size)
+{
+    json_member_number_if(out, key, size > 0, size);
+}
+
+void json_member_strings(Text *out, const char *key, StringList strings)
+{
+    json_member_literal(out, key, "[");
+    LIST_EACH(string, strings) {
+        json_add_separator(out);
+        json_add_string(out, *string);
+    }
+    text_add(out, "]");
+}
+
+void json_add_numbers(Text *out, IntList numbers)
+{
+    text_add(out, "[");
+    for (int at = 0; at < numbers.count; at++) {
+        text_append(out, ",", at > 0);
+        json_add_number(out, numbers.items[at]);
+    }
+    text_add(out, "]");
+}
+
+void json_open_element(Text *out, bool first)
+{
+    text_add(out, first ? "\n  {" : ",\n  {");
+}

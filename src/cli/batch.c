@@ -99,26 +99,17 @@ static void print_text(const Summary *summary)
     view_print(&view, stderr);
 }
 
-static void add_string_member(Text *out, const char *key, const char *value)
-{
-    text_format(out, ", \"%s\": ", key);
-    json_write_string(out, value, strlen(value));
-}
-
 static void add_failure(Text *out, const JobEnd *failure)
 {
     bool ran = failure->reason != REASON_NONE;
     text_format(out, "{\"line\": %d", failure->job.line);
-    add_string_member(out, "job", failure->job.text);
-    add_string_member(out, "reason", ran ? end_reason_name(failure->reason) : "not_run");
-    if (failure->end.signal)
-        text_format(out, ", \"code\": null, \"signal\": %d", failure->end.signal);
-    else if (ran)
-        text_format(out, ", \"code\": %d, \"signal\": null", process_end_status(failure->end));
-    else
-        text_add(out, ", \"code\": null, \"signal\": null");
-    add_string_member(out, "message", failure->outcome);
-    add_string_member(out, "stderr", failure->last_stderr);
+    json_member_string(out, "job", failure->job.text);
+    json_member_string(out, "reason", ran ? end_reason_name(failure->reason) : "not_run");
+    json_member_number_if(out, "code", ran && !failure->end.signal,
+                          process_end_status(failure->end));
+    json_member_number_if(out, "signal", failure->end.signal, failure->end.signal);
+    json_member_string(out, "message", failure->outcome);
+    json_member_string(out, "stderr", failure->last_stderr);
     text_add(out, "}");
 }
 

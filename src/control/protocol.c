@@ -9,19 +9,18 @@
 
 typedef enum { FIELD_STRING, FIELD_NUMBER, FIELD_FLAG } FieldKind;
 
-#define FIELD(name, kind)                                                                \
-    {                                                                                    \
-#name, kind, offsetof(ControlRequest, name), sizeof(((ControlRequest *)0)->name) \
-    }
+#define FIELD(member)                                            \
+    .name = #member, .offset = offsetof(ControlRequest, member), \
+    .size = sizeof(((ControlRequest *)0)->member)
 
 static const struct Field {
-    const char *name;
     FieldKind kind;
+    const char *name;
     size_t offset, size;
 } fields[] = {
-    FIELD(command, FIELD_STRING), FIELD(pool, FIELD_STRING),  FIELD(index, FIELD_NUMBER),
-    FIELD(number, FIELD_NUMBER),  FIELD(no_wait, FIELD_FLAG), FIELD(follow, FIELD_FLAG),
-    FIELD(json, FIELD_FLAG),      FIELD(detail, FIELD_FLAG),  FIELD(progress, FIELD_FLAG),
+    {FIELD_STRING, FIELD(command)}, {FIELD_STRING, FIELD(pool)},  {FIELD_NUMBER, FIELD(index)},
+    {FIELD_NUMBER, FIELD(number)},  {FIELD_FLAG, FIELD(no_wait)}, {FIELD_FLAG, FIELD(follow)},
+    {FIELD_FLAG, FIELD(json)},      {FIELD_FLAG, FIELD(detail)},  {FIELD_FLAG, FIELD(progress)},
 };
 
 bool control_parse_target(const char *target, ControlRequest *request, Error *error)
@@ -39,15 +38,15 @@ bool control_parse_target(const char *target, ControlRequest *request, Error *er
 
 void control_write_request(Text *out, const ControlRequest *request)
 {
+    text_add(out, "{");
     for (const struct Field *field = fields; field < fields + COUNT_OF(fields); field++) {
         const void *value = (const char *)request + field->offset;
-        text_format(out, "%s\"%s\": ", field == fields ? "{" : ", ", field->name);
         if (field->kind == FIELD_STRING)
-            json_write_string(out, value, strlen(value));
+            json_member_string(out, field->name, value);
         else if (field->kind == FIELD_NUMBER)
-            text_format(out, "%d", *(const int *)value);
+            json_member_number(out, field->name, *(const int *)value);
         else
-            text_add(out, *(const bool *)value ? "true" : "false");
+            json_member_bool(out, field->name, *(const bool *)value);
     }
     text_add(out, "}\n");
 }

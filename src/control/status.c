@@ -1,39 +1,31 @@
 #include "drover/control/status.h"
 
+#include "drover/base/json.h"
 #include "drover/control/report.h"
-#include "members.h"
 
 static void member_seconds(Text *out, const char *key, Millis time)
 {
-    member_literal(out, key, "");
-    add_number(out, time / 1000);
+    json_add_key(out, key);
+    json_add_number(out, time / 1000);
     char fraction[] = {'.', (char)('0' + time / 100 % 10), (char)('0' + time / 10 % 10),
                        (char)('0' + time % 10)};
     text_append(out, fraction, sizeof fraction);
 }
 
-static void member_number_if(Text *out, const char *key, bool known, int64_t number)
-{
-    if (known)
-        member_number(out, key, number);
-    else
-        member_literal(out, key, "null");
-}
-
 static void member_last_exit(Text *out, const LastExit *last, const StatusQuery *query)
 {
-    member_literal(out, "last_exit", last->reason == REASON_NONE ? "null" : "{");
+    json_member_literal(out, "last_exit", last->reason == REASON_NONE ? "null" : "{");
     if (last->reason == REASON_NONE)
         return;
-    member_string(out, "reason", end_reason_name(last->reason));
-    member_number_if(out, "code", !last->end.signal, process_end_status(last->end));
-    member_number_if(out, "signal", last->end.signal, last->end.signal);
+    json_member_string(out, "reason", end_reason_name(last->reason));
+    json_member_number_if(out, "code", !last->end.signal, process_end_status(last->end));
+    json_member_number_if(out, "signal", last->end.signal, last->end.signal);
     member_seconds(out, "ago", query->now - last->at);
     AUTO_TEXT Text message = {0};
     last_exit_describe(last, &message);
-    member_string(out, "message", text_string(&message));
+    json_member_string(out, "message", text_string(&message));
     if (query->detail && last->last_stderr)
-        member_string(out, "stderr", last->last_stderr);
+        json_member_string(out, "stderr", last->last_stderr);
     text_add(out, "}");
 }
 
@@ -42,7 +34,7 @@ static void add_state_members(Text *out, const Worker *worker, const StatusQuery
 {
     if (worker->has_tree) {
         member_seconds(out, "uptime", query->now - worker->started_at);
-        member_number_if(out, "keeper", worker->keeper, worker->keeper);
+        json_member_number_if(out, "keeper", worker->keeper, worker->keeper);
     }
     if (worker->state == WORKER_BACKOFF)
         member_seconds(out, "retry_in",
@@ -50,51 +42,33 @@ static void add_state_members(Text *out, const Worker *worker, const StatusQuery
     if (worker->state == WORKER_WAITING) {
         AUTO_TEXT Text wait = {0};
         worker_describe_wait(worker, &wait);
-        member_string(out, "waiting", text_string(&wait));
+        json_member_string(out, "waiting", text_string(&wait));
     }
     if (worker->slot->job.line)
-        member_number(out, "job", worker->slot->job.line);
+        json_member_number(out, "job", worker->slot->job.line);
     if (worker->stuck)
-        member_literal(out, "stuck", "true");
+        json_member_bool(out, "stuck", true);
     if (worker != worker->slot->worker)
-        member_literal(out, "leaving", "true");
+        json_member_bool(out, "leaving", true);
 }
 
 static void open_worker(Text *out)
 {
-    open_element(out, out->bytes[out->length - 1] == '[');
-}
-
-/* What a table needs. On a large machine the CPU list alone would be most of the report. */
-static void add_brief_members(Text *out, const WorkerPlan *plan)
-{
-    member_string(out, "pool", plan->pool->config->name);
-    member_number(out, "index", plan->index);
-    member_literal(out, "cpus", quantity_cpus(plan->cpus).text);
-    member_size(out, "memory", plan->memory);
-    if (plan->gpus.count == 0)
-        return;
-    member_literal(out, "gpus", "[");
-    LIST_EACH(gpu, plan->gpus) {
-        add_separator(out);
-        add_number(out, (*gpu)->index);
-    }
-    text_add(out, "]");
-    member_literal(out, "gpu_fraction", quantity_gpus(plan->gpu_share).text);
+    json_open_element(out, out->bytes[out->length - 1] == '[');
 }
 
 /* Where to ask NVML about the worker, and what to hold the answer against. */
 static void add_card_members(Text *out, const WorkerPlan *plan)
 {
     Bytes stated = plan->pool->config->request.gpu_memory, memory = 0;
-    member_literal(out, "gpu_uuids", "[");
+    json_member_literal(out, "gpu_uuids", "[");
     LIST_EACH(gpu, plan->gpus) {
-        add_separator(out);
-        add_string(out, (*gpu)->uuid);
+        json_add_separator(out);
+        json_add_string(out, (*gpu)->uuid);
         memory += stated ? stated : (Bytes)((double)plan->gpu_share / GPU_WHOLE * (*gpu)->memory);
     }
     text_add(out, "]");
-    member_size(out, "gpu_memory", memory);
+    json_member_size(out, "gpu_memory", memory);
 }
 
 static void add_worker(Text *out, const Worker *worker, const StatusQuery *query)
@@ -103,14 +77,14 @@ static void add_worker(Text *out, const Worker *worker, const StatusQuery *query
     if (query->detail)
         report_worker_members(out, worker->plan);
     else
-        add_brief_members(out, worker->plan);
+        report_worker_brief(out, worker->plan);
     if (worker->plan->gpus.count > 0)
         add_card_members(out, worker->plan);
     if (worker->plan->pool->config->memory_limit)
-        member_number(out, "memory_limit", worker->plan->pool->config->memory_limit);
-    member_string(out, "state", worker_state_name(worker->state));
-    member_number_if(out, "pid", worker->pid, worker->pid);
-    member_number(out, "restarts", worker->slot->restarts);
+        json_member_number(out, "memory_limit", worker->plan->pool->config->memory_limit);
+    json_member_string(out, "state", worker_state_name(worker->state));
+    json_member_number_if(out, "pid", worker->pid, worker->pid);
+    json_member_number(out, "restarts", worker->slot->restarts);
     add_state_members(out, worker, query);
     member_last_exit(out, &worker->slot->last_exit, query);
     text_add(out, "}");
@@ -119,14 +93,14 @@ static void add_worker(Text *out, const Worker *worker, const StatusQuery *query
 static void add_unplaced(Text *out, const Pool *pool, int index)
 {
     open_worker(out);
-    member_string(out, "pool", pool->name);
-    member_number(out, "index", index);
+    json_member_string(out, "pool", pool->name);
+    json_member_number(out, "index", index);
     text_add(
         out,
         ", \"command\": [], \"cpus\": null, \"cpu_list\": [], \"nodes\": [], \"memory\": null, "
         "\"gpus\": [], \"threads\": null, \"env\": {}, \"state\": \"waiting\", \"pid\": null, "
         "\"restarts\": 0, \"last_exit\": null");
-    member_string(out, "waiting", pool->plan->missing.items[0].message);
+    json_member_string(out, "waiting", pool->plan->missing.items[0].message);
     text_add(out, "}");
 }
 
@@ -154,11 +128,11 @@ static void add_pool(Text *out, const Pool *pool, const StatusQuery *query)
 
 static void member_batch(Text *out, const BatchCounts *counts)
 {
-    member_literal(out, "batch", "{");
-    member_number(out, "total", counts->total);
-    member_number(out, "running", counts->running);
-    member_number(out, "done", counts->done);
-    member_number(out, "failed", counts->failed);
+    json_member_literal(out, "batch", "{");
+    json_member_number(out, "total", counts->total);
+    json_member_number(out, "running", counts->running);
+    json_member_number(out, "done", counts->done);
+    json_member_number(out, "failed", counts->failed);
     text_add(out, "}");
 }
 
@@ -178,15 +152,15 @@ bool status_report(Text *out, const Supervisor *supervisor, const StatusQuery *q
     const char *activity =
         supervisor_is_stopping(supervisor) ? "stopping" : supervisor_activity(supervisor);
     text_add(out, "{");
-    member_literal(out, "healthy", healthy ? "true" : "false");
-    member_string(out, "name", query->name);
-    member_number(out, "pid", query->pid);
+    json_member_bool(out, "healthy", healthy);
+    json_member_string(out, "name", query->name);
+    json_member_number(out, "pid", query->pid);
     member_seconds(out, "uptime", query->now - query->started_at);
     if (activity)
-        member_string(out, "activity", activity);
+        json_member_string(out, "activity", activity);
     if (supervisor_batch(supervisor))
         member_batch(out, supervisor_batch(supervisor));
-    member_number(out, "dropped_log_bytes", (int64_t)query->dropped_log_bytes);
+    json_member_number(out, "dropped_log_bytes", (int64_t)query->dropped_log_bytes);
     text_add(out, ",\n \"workers\": [");
     for (const Pool *pool = supervisor_pools(supervisor); pool; pool = pool->next)
         if (!query->pool || pool == query->pool)

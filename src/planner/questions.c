@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "drover/base/json.h"
 #include "drover/base/limits.h"
 #include "drover/base/shell.h"
 #include "drover/config/environment_input.h"
@@ -70,31 +69,16 @@ void question_read_driver(const Question *question, const ErrandResult *result, 
     machine->driver_error = arena_copy_string(machine->arena, cause.bytes);
 }
 
-static const char *strategy_input(Arena *arena, const PoolPlan *proposal)
-{
-    AUTO_TEXT Text input = {0};
-    text_add(&input, "{\"machine\": ");
-    report_machine(&input, proposal->plan->machine);
-    text_add(&input, ",\n \"pool\": ");
-    json_write_string(&input, proposal->config->name, strlen(proposal->config->name));
-    text_add(&input, ",\n \"workers\": [");
-    LIST_EACH(worker, proposal->workers) {
-        text_add(&input, worker == proposal->workers.items ? "\n  {" : ",\n  {");
-        report_worker_members(&input, *worker);
-        text_add(&input, "}");
-    }
-    text_add(&input, "]}\n");
-    return arena_copy_bytes(arena, input.bytes, input.length);
-}
-
 bool question_for_strategy(Arena *arena, Environment environment, const PoolPlan *proposal,
                            Question *question, Error *error)
 {
+    AUTO_TEXT Text input = {0};
+    report_proposal(&input, proposal);
     *question = (Question){
         .launch = {.command = shell_command(arena, proposal->config->strategy.line),
                    .inherited = environment,
                    .directory = proposal->config->directory},
-        .input = strategy_input(arena, proposal),
+        .input = arena_copy_bytes(arena, input.bytes, input.length),
         .timeout = STRATEGY_TIMEOUT,
     };
     return read_timeout(environment, STRATEGY_TIMEOUT_VARIABLE, &question->timeout, error);
