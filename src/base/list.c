@@ -37,6 +37,16 @@ void int_list_sort(IntList list)
         qsort(list.items, (size_t)list.count, sizeof(int), compare_ints);
 }
 
+void int_list_sort_unique(IntList *list)
+{
+    int_list_sort(*list);
+    int count = 0;
+    LIST_EACH(item, *list)
+        if (count == 0 || list->items[count - 1] != *item)
+            list->items[count++] = *item;
+    list->count = count;
+}
+
 bool string_list_contains(StringList list, const char *string)
 {
     LIST_EACH(item, list)

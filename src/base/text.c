@@ -95,6 +95,14 @@ const char *string_after(const char *string, const char *prefix)
     return strncmp(string, prefix, length) == 0 ? string + length : NULL;
 }
 
+StringList string_split(Arena *arena, const char *string, const char *separators)
+{
+    StringList pieces = {0};
+    for (char *rest = arena_copy_string(arena, string); rest;)
+        LIST_PUSH(arena, &pieces, strsep(&rest, separators));
+    return pieces;
+}
+
 const char *string_plural(int64_t count)
 {
     return count == 1 ? "" : "s";

@@ -68,7 +68,7 @@ static int change(const Invocation *invocation, const char *target, int number)
 
 int command_change(const Invocation *invocation)
 {
-    return change(invocation, invocation->operands.count ? invocation->operands.items[0] : NULL, 0);
+    return change(invocation, invocation_target(invocation), 0);
 }
 
 int command_scale(const Invocation *invocation)

@@ -19,7 +19,7 @@ static void print_lines(Frame frame, const char *bytes)
 
 int command_logs(const Invocation *invocation)
 {
-    const char *target = invocation->operands.count ? invocation->operands.items[0] : NULL;
+    const char *target = invocation_target(invocation);
     ControlRequest request = {
         .number = invocation->lines, .follow = invocation->follow, .json = invocation->json};
     AUTO_REPLY Reply reply = connection_ask(invocation, VERB_LOGS, target, request, print_lines);

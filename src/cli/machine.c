@@ -17,7 +17,7 @@ static void print_machine(const Machine *machine, bool json)
 
 static int show_machine(const Machine *machine, bool json)
 {
-    bool failed = machine->driver == DRIVER_NOT_READY || machine->driver == DRIVER_FAILED;
+    bool failed = machine_driver_failed(machine);
     /* After a failure the JSON would read back as a machine without GPUs. */
     if (!failed || !json)
         print_machine(machine, json);

@@ -35,7 +35,7 @@ static void print_text(const Snapshot *snapshot, const char *target, bool cards)
 
 int command_status(const Invocation *invocation)
 {
-    const char *target = invocation->operands.count ? invocation->operands.items[0] : NULL;
+    const char *target = invocation_target(invocation);
     bool cards = target && strchr(target, ':');
     ControlRequest request = {.detail = cards || invocation->json};
     AUTO_REPLY Reply reply = connection_ask(invocation, VERB_STATUS, target, request, NULL);

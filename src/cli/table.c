@@ -128,11 +128,8 @@ static void gather_numbers(Arena *arena, const Row *rows, int count, int column)
         LIST_EACH(number, numbers)
             LIST_PUSH(arena, &all, *number);
     }
-    int_list_sort(all);
-    cell->numbers = (IntList){.items = all.items};
-    LIST_EACH(number, all)
-        if (number == all.items || *number != all.items[cell->numbers.count - 1])
-            all.items[cell->numbers.count++] = *number;
+    int_list_sort_unique(&all);
+    cell->numbers = all;
 }
 
 static RowList fold_rows(const Table *table, RowList rows, bool loosely)

@@ -44,14 +44,6 @@ static bool gpus_alike(const Gpu *left, const Gpu *right)
            left->busy == right->busy;
 }
 
-static bool node_is_listed(const Machine *machine, int id)
-{
-    LIST_EACH(node, machine->nodes)
-        if (node->id == id)
-            return true;
-    return false;
-}
-
 /* The cards of a node, or with NULL those of none. */
 static LeafList fold_gpus(const Folding *folding, const Node *node)
 {
@@ -59,7 +51,7 @@ static LeafList fold_gpus(const Folding *folding, const Node *node)
     Leaf *leaf = NULL;
     GpuList gpus = folding->machine->gpus;
     LIST_EACH(gpu, gpus) {
-        if (node ? gpu->node != node->id : node_is_listed(folding->machine, gpu->node))
+        if (node ? gpu->node != node->id : machine_find_node(folding->machine, gpu->node) != NULL)
             continue;
         const Occupants *occupants = &folding->occupancy.gpus[gpu - gpus.items];
         if (!leaf || !gpus_alike(leaf->gpus.items, gpu) ||

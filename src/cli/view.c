@@ -155,24 +155,16 @@ void view_words(View *view, const char *lead, Style style, StringList words)
     wrap_words(view, STYLE_BOLD, lead, style, words);
 }
 
-static StringList split_words(Arena *arena, const char *sentence)
-{
-    StringList words = {0};
-    for (char *rest = arena_copy_string(arena, sentence); rest;)
-        LIST_PUSH(arena, &words, strsep(&rest, " "));
-    return words;
-}
-
 void view_sentence(View *view, const char *lead, Style style, const char *sentence)
 {
     AUTO_ARENA Arena *arena = arena_new();
-    view_words(view, lead, style, split_words(arena, sentence));
+    view_words(view, lead, style, string_split(arena, sentence, " "));
 }
 
 void view_verdict(View *view, Style style, const char *lead, const char *sentence)
 {
     AUTO_ARENA Arena *arena = arena_new();
-    wrap_words(view, style, lead, STYLE_PLAIN, split_words(arena, sentence));
+    wrap_words(view, style, lead, STYLE_PLAIN, string_split(arena, sentence, " "));
 }
 
 void view_bar(Text *out, double used, double whole, int columns)

@@ -9,3 +9,8 @@ const PoolConfig *config_pool(const Config *config, const char *name)
             return pool;
     return NULL;
 }
+
+bool command_is_set(Command command)
+{
+    return command.line || command.words.count > 0;
+}

@@ -207,3 +207,8 @@ Invocation *invocation_parse(int argc, char **argv, Error *error)
     arena_retain(arena);
     return invocation;
 }
+
+const char *invocation_target(const Invocation *invocation)
+{
+    return invocation->operands.count ? invocation->operands.items[0] : NULL;
+}

@@ -41,7 +41,7 @@ static bool read_settings(const JobReader *reader, Job *job, Error *error)
     settings->gpus_stated = source_member(&source, option_find(&job_options, "gpus")).json != NULL;
     if (settings->gpus_stated && !settings->request.gpus && settings->request.gpu_memory)
         return source_refuse(&source, "gpu_memory needs a GPU, but gpus is 0; remove one of them");
-    return settings->command.line || settings->command.words.count > 0 ||
+    return command_is_set(settings->command) ||
            source_refuse(&source, "there is no \"command\"; add one");
 }
 

@@ -133,15 +133,10 @@ static bool check_exec(const Source *source, const PoolConfig *pool, const char 
                        listens ? "listen" : "preempt_check");
 }
 
-static bool is_given(Command command)
-{
-    return command.line || command.words.count > 0;
-}
-
 static bool check_commands(const Source *source, const PoolConfig *pool)
 {
-    if (!is_given(pool->command) &&
-        !(is_given(pool->with_gpu.command) && is_given(pool->without_gpu.command)))
+    if (!command_is_set(pool->command) &&
+        !(command_is_set(pool->with_gpu.command) && command_is_set(pool->without_gpu.command)))
         return source_refuse(
             source, source->origin
                         ? "there is no command; add \"command\", or one in both with_gpu and "
@@ -161,7 +156,7 @@ static bool check_batch(const Source *source, const PoolConfig *pool)
         if (is_stated(source, repeating[i]))
             return refuse_key(source, repeating[i],
                               "a batch runs a job again only by --retries; use that");
-    if (is_given(pool->with_gpu.command) || is_given(pool->without_gpu.command))
+    if (command_is_set(pool->with_gpu.command) || command_is_set(pool->without_gpu.command))
         return source_refuse(source, "a batch takes its commands from its job list");
     if (pool->gang)
         return refuse_key(source, "gang",

@@ -8,8 +8,6 @@
 
 /* An empty machine in an arena of its own. */
 Machine *machine_new(void);
-/* NULL if it has no such node. */
-Node *machine_find_node(const Machine *machine, int id);
 /* The sum over its nodes. */
 Bytes machine_node_memory(const Machine *machine);
 /* Orders nodes by id, and GPUs by index and then as they were added. */

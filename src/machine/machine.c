@@ -25,6 +25,11 @@ Node *machine_find_node(const Machine *machine, int id)
     return NULL;
 }
 
+bool machine_driver_failed(const Machine *machine)
+{
+    return machine->driver == DRIVER_NOT_READY || machine->driver == DRIVER_FAILED;
+}
+
 Bytes machine_node_memory(const Machine *machine)
 {
     Bytes total = 0;

@@ -97,6 +97,11 @@ int allotment_count(const Pool *pool)
     return pool->missing.count > 0 ? 0 : pool->slots.count;
 }
 
+int allotment_wanted(const Pool *pool)
+{
+    return pool->missing.count > 0 ? pool->count : pool->slots.count;
+}
+
 /* What the workers' claims leave of the usable CPUs or memory, `overcommit` aside. */
 static int64_t unclaimed(const Allotment *allotment, ClaimKind kind)
 {

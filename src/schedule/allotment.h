@@ -66,6 +66,8 @@ Allotment *allotment_make(Arena *arena, const ScheduleInput *input, const Usable
 void allotment_free(Allotment *allotment);
 /* The workers that a pool will have: none if anything is missing. */
 int allotment_count(const Pool *pool);
+/* The same, but if anything is missing, those that it asks for. */
+int allotment_wanted(const Pool *pool);
 
 /* seating.c: the cards of a pool's slots. */
 

@@ -73,7 +73,7 @@ const char *explain_count(const Allotment *allotment, const Pool *pool)
         [COUNT_ANSWERED] = "as its strategy answered",
         [COUNT_STANDING] = "as it is scaled",
     };
-    int count = pool->missing.count > 0 ? pool->count : pool->slots.count;
+    int count = allotment_wanted(pool);
     AUTO_TEXT Text why = {0};
     text_format(&why, "%d worker%s: ", count, string_plural(count));
     if (pool->source != COUNT_AUTO)

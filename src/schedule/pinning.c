@@ -165,16 +165,6 @@ static void place_near_cards(Pinning *pinning)
         cpu_map_spill(pinning->map, wish->node, wish->wanted, &wish->slot->cpus);
 }
 
-static void sort_and_fold(IntList *positions)
-{
-    int_list_sort(*positions);
-    int count = 0;
-    LIST_EACH(position, *positions)
-        if (count == 0 || positions->items[count - 1] != *position)
-            positions->items[count++] = *position;
-    positions->count = count;
-}
-
 static int compare_cpu_lists(const void *left, const void *right)
 {
     const IntList *first = left, *second = right;
@@ -195,7 +185,7 @@ static void place_anywhere(Pinning *pinning, Pool *pool)
         if (!slot->kept && slot->cpus.count == 0) {
             cpu_map_spill(map, cpu_map_choose(map, weight, pool->cards.prefers), weight,
                           &lists[count]);
-            sort_and_fold(&lists[count++]);
+            int_list_sort_unique(&lists[count++]);
         }
     qsort(lists, count, sizeof *lists, compare_cpu_lists);
     LIST_EACH(slot, pool->slots)
@@ -227,7 +217,7 @@ void pinning_assign(Allotment *allotment, CpuMap *map)
     qsort(order, count, sizeof(Pool *), compare_sizes);
     for (size_t i = 0; i < count; i++) {
         LIST_EACH(slot, order[i]->slots)
-            sort_and_fold(&slot->cpus);
+            int_list_sort_unique(&slot->cpus);
         place_anywhere(&pinning, order[i]);
     }
 }

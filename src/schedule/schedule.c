@@ -48,11 +48,10 @@ static bool check_ports(const Plan *plan, const PoolPlan *pool, Error *error)
 static PoolPlan describe_pool(const Plan *plan, const ScheduleInput *input,
                               const Allotment *allotment, const Pool *pool)
 {
-    int allotted = pool->missing.count > 0 ? pool->count : pool->slots.count;
     return (PoolPlan){
         .plan = plan,
         .config = pool->config,
-        .wanted = pool->input.job ? pool->input.job->count : allotted,
+        .wanted = pool->input.job ? pool->input.job->count : allotment_wanted(pool),
         .missing = {pool->missing.items, pool->missing.count, pool->missing.capacity},
         .why = explain_count(allotment, pool),
         .uneven = pool->uneven,

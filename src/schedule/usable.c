@@ -29,7 +29,7 @@ static void add_gpus(Arena *arena, Usable *usable, const Override *override)
         LIST_PUSH(arena, &usable->withheld, gpu);
 
     bool none_allowed = override->gpu_ids_stated && override->gpu_ids.count == 0;
-    if (!none_allowed && (machine->driver == DRIVER_FAILED || machine->driver == DRIVER_NOT_READY))
+    if (!none_allowed && machine_driver_failed(machine))
         usable->driver_error = machine->driver_error;
 }
 

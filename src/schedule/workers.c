@@ -19,15 +19,10 @@ typedef struct {
     bool mask_came_late;
 } Writer;
 
-static bool is_set(const Command *command)
-{
-    return command->line || command->words.count > 0;
-}
-
 /* Uses and sets `*shared` if there is nothing to fill in. */
 static StringList fill_command(Writer *writer, const Command *command, StringList *shared)
 {
-    if (shared->count > 0 || !is_set(command))
+    if (shared->count > 0 || !command_is_set(*command))
         return *shared;
     Arena *arena = writer->arena;
     const char *line = placeholders_fill(arena, &writer->placeholders, command->line);
@@ -53,7 +48,7 @@ static StringList choose_command(Writer *writer, bool with_gpu)
 {
     const PoolConfig *config = writer->pool->config;
     const Command *own = with_gpu ? &config->with_gpu.command : &config->without_gpu.command;
-    return fill_command(writer, is_set(own) ? own : &config->command,
+    return fill_command(writer, command_is_set(*own) ? own : &config->command,
                         &writer->shared_commands[with_gpu]);
 }
 

@@ -36,5 +36,6 @@ void *list_grow(Arena *arena, void *items, int count, int *capacity, size_t size
 bool int_list_contains(IntList list, int value);
 bool int_list_equal(IntList left, IntList right);
 void int_list_sort(IntList list);
+void int_list_sort_unique(IntList *list); /* drops repeats */
 bool string_list_contains(StringList list, const char *string);
 bool string_list_equal(StringList left, StringList right);

@@ -29,5 +29,7 @@ void text_free(Text *text);
 bool string_equal(const char *left, const char *right); /* NULL equals only NULL */
 /* What follows `prefix` in `string`, or NULL if it does not start so. */
 const char *string_after(const char *string, const char *prefix);
+/* Copies of the pieces between any of `separators`, the empty ones too. */
+StringList string_split(Arena *arena, const char *string, const char *separators);
 /* "" for 1, else "s". */
 const char *string_plural(int64_t count);

@@ -213,3 +213,5 @@ typedef LIST(Job) JobList;
 
 /* NULL if there is none of that name. */
 const PoolConfig *config_pool(const Config *config, const char *name);
+/* Whether it has a line or words. */
+bool command_is_set(Command command);

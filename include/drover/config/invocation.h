@@ -43,6 +43,8 @@ typedef struct {
 /* NULL with STATUS_USAGE on bad usage. */
 Invocation *invocation_parse(int argc, char **argv, Error *error);
 const char *invocation_verb_name(Verb verb);
+/* The first operand, or NULL. */
+const char *invocation_target(const Invocation *invocation);
 /* The overview for VERB_HELP, else that verb's usage and flags. */
 void invocation_print_help(FILE *out, Verb verb);
 

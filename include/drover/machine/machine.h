@@ -46,3 +46,7 @@ typedef struct {
 
 /* How many logical CPUs the nodes list. */
 int machine_cpu_count(const Machine *machine);
+/* NULL if it has no such node. */
+Node *machine_find_node(const Machine *machine, int id);
+/* Whether the driver was asked and is not ready or has failed; see `driver_error`. */
+bool machine_driver_failed(const Machine *machine);

@@ -23,14 +23,6 @@ typedef struct {
 #define ADD_NOTE(machine, ...) \
     LIST_PUSH((machine)->arena, &(machine)->notes, arena_format((machine)->arena, __VA_ARGS__))
 
-static StringList split_mask(Arena *arena, const char *mask)
-{
-    StringList entries = {0};
-    for (char *rest = arena_copy_string(arena, mask); rest;)
-        LIST_PUSH(arena, &entries, strsep(&rest, ","));
-    return entries;
-}
-
 static bool look_shows(const Look *look, const Device *device)
 {
     for (int i = 0; look && look->status == 0 && i < look->count; i++)
@@ -247,7 +239,7 @@ static void ask_driver(Machine *machine)
     const char *mask = getenv("CUDA_VISIBLE_DEVICES");
     Survey survey = {.machine = machine, .whole = cuda_look(NULL)};
     if (mask) {
-        survey.mask = split_mask(machine->arena, mask);
+        survey.mask = string_split(machine->arena, mask, ",");
         survey.masked = cuda_look_inherited();
     }
     DeviceList known = nvml_list(machine->arena);
