@@ -3,6 +3,7 @@
 #include <stdalign.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "drover/base/text.h"
 
@@ -112,9 +113,8 @@ static void *take(Arena *arena, size_t size, size_t alignment)
     Block *block = arena->block;
     size_t start = block ? (block->used + alignment - 1) & ~(alignment - 1) : 0;
     if (!block || start + size > block->size) {
-        size_t usual = block ? block->size * 2 : FIRST_BLOCK_SIZE;
-        usual = usual < LARGEST_BLOCK_SIZE ? usual : LARGEST_BLOCK_SIZE;
-        size_t room = size > usual ? size : usual;
+        size_t usual = block ? MIN(block->size * 2, LARGEST_BLOCK_SIZE) : FIRST_BLOCK_SIZE;
+        size_t room = MAX(size, usual);
         block = memory_resize(NULL, 1, sizeof *block + room);
         *block = (Block){.previous = arena->block, .size = room};
         arena->block = block;

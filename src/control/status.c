@@ -1,5 +1,7 @@
 #include "drover/control/status.h"
 
+#include <sys/param.h>
+
 #include "drover/base/json.h"
 #include "drover/control/report.h"
 
@@ -37,8 +39,7 @@ static void add_state_members(Text *out, const Worker *worker, const StatusQuery
         json_member_number_if(out, "keeper", worker->keeper, worker->keeper);
     }
     if (worker->state == WORKER_BACKOFF)
-        member_seconds(out, "retry_in",
-                       worker->timer.at > query->now ? worker->timer.at - query->now : 0);
+        member_seconds(out, "retry_in", MAX(0, worker->timer.at - query->now));
     if (worker->state == WORKER_WAITING) {
         AUTO_TEXT Text wait = {0};
         worker_describe_wait(worker, &wait);

@@ -23,7 +23,7 @@ static Claim net_claim(const Worker *worker, const Claim *claim)
     const Claim *held = sibling ? claim_find(sibling->plan->claims, claim) : NULL;
     Claim net = *claim;
     if (held)
-        net.amount = held->amount < claim->amount ? claim->amount - held->amount : 0;
+        net.amount = MAX(0, claim->amount - held->amount);
     return net;
 }
 

@@ -38,7 +38,7 @@ static bool is_replaced(const Goal *goal, int index)
 {
     const WorkerPlan *old = goal->pool->slots.items[index]->worker->plan;
     const WorkerPlan *fresh = goal->plan->workers.items[index];
-    return goal->forced || (old != fresh && !worker_plan_same(old, fresh));
+    return goal->forced || !worker_plan_same(old, fresh);
 }
 
 static bool grows(const Goal *goal)
@@ -86,7 +86,7 @@ static void add_growth(Goal *goal, Goals goals)
             add_growth(other, goals);
     int old_size = goal->pool->size;
     if (moves_as_one(goal)) {
-        add_wave(goal, 0, old_size > goal->size ? old_size : goal->size);
+        add_wave(goal, 0, MAX(old_size, goal->size));
     } else if (goal->grows) {
         for (int index = 0; index < old_size && index < goal->size; index++)
             if (is_replaced(goal, index))

@@ -50,8 +50,8 @@ const Standing *supervisor_standing(const Supervisor *supervisor, const Config *
     Standing *standing = ARENA_NEW(arena, Standing, (size_t)config->pools.count);
     for (int i = 0; i < config->pools.count; i++) {
         const PoolConfig *pool = &config->pools.items[i];
-        standing[i] = standing_of(&supervisor->tasks.items[0], pool_named(supervisor, pool->name),
-                                  pool, arena);
+        standing[i] =
+            standing_of(current_task(supervisor), pool_named(supervisor, pool->name), pool, arena);
     }
     return standing;
 }

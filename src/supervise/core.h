@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <sys/param.h>
 #include <utlist.h>
 
 #include "drover/supervise/supervisor.h"
@@ -244,6 +245,12 @@ Capacity commit_capacity(const Supervisor *supervisor, const Task *task, const P
 void commit_plan(Supervisor *supervisor, const Task *task);
 
 /* task.c */
+/* The one that is under way, or is next. */
+static inline const Task *current_task(const Supervisor *supervisor)
+{
+    return &supervisor->tasks.items[0];
+}
+
 void task_accept(Supervisor *supervisor, const Task *task);
 void task_take_plan(Supervisor *supervisor, const Plan *plan, const Error *error);
 void task_settle(Supervisor *supervisor);

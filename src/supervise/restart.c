@@ -63,8 +63,7 @@ Verdict restart_judge(const Worker *worker, bool stable)
     verdict.state = WORKER_BACKOFF;
     verdict.failures += failed;
     if (!stable) {
-        int last_step = config->backoff.count - 1;
-        int step = slot->backoff_step < last_step ? slot->backoff_step : last_step;
+        int step = MIN(slot->backoff_step, config->backoff.count - 1);
         verdict.delay = config->backoff.items[step];
         verdict.backoff_step = step + 1;
     }

@@ -5,11 +5,6 @@
     for (const Change *change = (rollout)->changes.items + (rollout)->first; \
          change < (rollout)->changes.items + (rollout)->end; change++)
 
-static const Task *current_task(const Supervisor *supervisor)
-{
-    return &supervisor->tasks.items[0];
-}
-
 /* After a look, workers simply start; nobody waits for them. */
 static bool is_watched(const Supervisor *supervisor)
 {

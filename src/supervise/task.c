@@ -14,7 +14,7 @@ static const char *const task_names[] = {
 
 const char *supervisor_activity(const Supervisor *supervisor)
 {
-    return supervisor->task_begun ? task_names[supervisor->tasks.items[0].kind] : NULL;
+    return supervisor->task_begun ? task_names[current_task(supervisor)->kind] : NULL;
 }
 
 /* "reload", "restart api:0". */
@@ -49,7 +49,7 @@ static void schedule_look(Supervisor *supervisor)
 /* Ends the first task. */
 static void finish(Supervisor *supervisor, int status, const char *outcome)
 {
-    Task task = supervisor->tasks.items[0];
+    Task task = *current_task(supervisor);
     AUTO_TEXT Text text = {0};
     name_task(&task, &text);
     text_format(&text, "%s: %s", status == STATUS_FINE ? "" : " failed", outcome);
@@ -119,7 +119,7 @@ void task_take_plan(Supervisor *supervisor, const Plan *plan, const Error *error
 {
     if (!supervisor->task_begun || supervisor->rollout.active)
         return;
-    const Task *task = &supervisor->tasks.items[0];
+    const Task *task = current_task(supervisor);
     Error shortfall;
     if (plan && !plan->fits && !(task->kind == TASK_LOOK && may_wait(supervisor, plan))) {
         plan_shortfall(plan, &shortfall);
@@ -179,9 +179,9 @@ void task_settle(Supervisor *supervisor)
     if (supervisor->tasks.count == 0)
         add_own_task(supervisor);
     if (supervisor->tasks.count > 0 && !supervisor->task_begun)
-        begin(supervisor, &supervisor->tasks.items[0]);
+        begin(supervisor, current_task(supervisor));
     else if (supervisor->rollout.active && rollout_advance(supervisor))
-        finish_rollout(supervisor, &supervisor->tasks.items[0]);
+        finish_rollout(supervisor, current_task(supervisor));
 }
 
 static bool is_acceptable(const Supervisor *supervisor, const Task *task, Error *error)

@@ -37,8 +37,7 @@ void worker_hold_back(Worker *worker, bool held)
                     (worker->state == WORKER_STARTING && !awaits_delay(worker));
     worker->held_back = held;
     if (held && pausable && worker->timer.position) {
-        Millis left = worker->timer.at - supervisor->now;
-        worker->paused_time = left > 0 ? left : 0;
+        worker->paused_time = MAX(0, worker->timer.at - supervisor->now);
         timer_clear(supervisor, &worker->timer);
     } else if (!held && worker->paused_time >= 0) {
         set_deadline(worker, worker->paused_time);
