@@ -32,9 +32,3 @@ Mask layers_mask(Layers *layers, const Usable *usable, LayerKey *key, bool certa
 Environment layers_merge(Layers *layers, const LayerKey *key);
 /* The variable of that name in the last merge, or NULL. */
 const Variable *layers_find(const Layers *layers, const char *name);
-
-/* The part of drover's own environment that the pool's workers get. */
-Environment layers_inherited(Arena *arena, Environment own, const PoolConfig *pool,
-                             const Identity *identity);
-/* Sets HOME, USER and LOGNAME. */
-void layers_add_identity(Arena *arena, Environment *environment, const Identity *identity);

@@ -4,6 +4,7 @@
 
 #include "drover/base/limits.h"
 #include "drover/base/text.h"
+#include "inherit.h"
 #include "workers.h"
 
 static bool covers_port(const PoolPlan *pool, int port)
@@ -55,8 +56,8 @@ static PoolPlan describe_pool(const Plan *plan, const ScheduleInput *input,
         .missing = {pool->missing.items, pool->missing.count, pool->missing.capacity},
         .why = explain_count(allotment, pool),
         .uneven = pool->uneven,
-        .inherited =
-            layers_inherited(plan->arena, input->environment, pool->config, pool->input.identity),
+        .inherited = inherit_environment(plan->arena, input->environment, pool->config,
+                                         pool->input.identity),
         .identity = pool->input.identity,
         .rendezvous = pool->input.rendezvous,
     };

@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "amount.h"
+#include "inherit.h"
 
 enum {
     NUMERAL_CACHE_SIZE = 61,
@@ -86,7 +87,7 @@ Variables *variables_open(Arena *arena, Layers *layers, const PoolPlan *pool)
     variables->ceilings[ROW_NUMEXPR] = MIN(variables->ceilings[ROW_NUMEXPR], numexpr_most);
     variables->inherits_buffering = environment_get(pool->inherited, "PYTHONUNBUFFERED");
     variables->inherits_jax_fraction = environment_get(pool->inherited, "XLA_CLIENT_MEM_FRACTION");
-    layers_add_identity(arena, &variables->identity, pool->identity);
+    inherit_identity(arena, &variables->identity, pool->identity);
     return variables;
 }
 
