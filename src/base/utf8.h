@@ -2,8 +2,7 @@
 
 #include <stddef.h>
 
-/* How many bytes the character at `bytes` has; 0 if it is not well-formed UTF-8. `left` is not 0.
- */
+/* The bytes in the character at `bytes`; 0 if it is not well-formed UTF-8. `left` is not 0. */
 static inline size_t utf8_width(const char *bytes, size_t left)
 {
     const unsigned char *at = (const unsigned char *)bytes;

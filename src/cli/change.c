@@ -1,5 +1,4 @@
-/* start, stop, restart, scale, signal and reload: commands that change something and report how it
- * went. */
+/* The commands that change something: start, stop, restart, scale, signal and reload. */
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>

@@ -11,8 +11,7 @@ typedef struct {
 
 typedef LIST(Group) GroupList;
 
-/* In the order of their first workers. They live in the snapshot's arena, as all strings here do.
- */
+/* In the order of their first workers. They live in the snapshot's arena. */
 GroupList status_groups(const Snapshot *snapshot);
 /* "api:0-3,7". */
 const char *group_label(Arena *arena, const Group *group);

@@ -9,7 +9,7 @@ typedef struct OptionTable OptionTable;
 
 /* How a value is written in a file, and what repeating its flag means. */
 typedef enum {
-    FORM_TEXT,    /* the last flag wins, as for the next three */
+    FORM_TEXT,    /* the last flag wins, as for the next four */
     FORM_NUMBER,  /* a number, or text such as "4G" */
     FORM_SWITCH,  /* the flag needs no value */
     FORM_COMMAND, /* a shell line, or an array of words */

@@ -36,14 +36,11 @@ static void add_key_path(Text *out, const Source *source)
         return;
     add_key_path(out, source->parent);
     bool outermost = !source->parent->parent;
+    const char *joint = source->origin ? "." : " ";
     if (outermost && !source->origin)
         text_add(out, option_flag(source->option).text);
     else if (source->json->string)
-        text_format(out, "%s%.80s",
-                    outermost        ? ""
-                    : source->origin ? "."
-                                     : " ",
-                    source->json->string);
+        text_format(out, "%s%.80s", outermost ? "" : joint, source->json->string);
     else
         text_format(out, "[%d]", position_of(source));
 }

@@ -68,8 +68,7 @@ int unix_listen(const char *path, mode_t mode)
     return vacate(path) ? unix_open(path, 0, mode, attach_bind) : -1;
 }
 
-/* It gets its name once it listens, so that a script that has waited for the file is not refused.
- */
+/* It is named once it listens, so that a script that has waited for the file is not refused. */
 static int listen_then_name(const char *path)
 {
     AUTO_FREE char *draft = memory_format("%s~", path);

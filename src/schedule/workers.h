@@ -3,7 +3,6 @@
 
 #include "pinning.h"
 
-/* Fills in the workers of `pool_plan`, and adds to the plan's warnings. Stops short once the plan
- * is past LIMIT_PLAN_SIZE. */
+/* Fills in the workers of `pool_plan`, and adds to `warnings`. Stops past LIMIT_PLAN_SIZE. */
 void workers_write(const Allotment *allotment, const Pool *pool, CpuMap *map, PoolPlan *pool_plan,
                    StringList *warnings);

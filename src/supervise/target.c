@@ -206,8 +206,7 @@ static bool has_started(const Slot *slot, const Waiter *waiter, Text *trouble)
     return true;
 }
 
-/* True once it is answered. A failed start is answered at once, a stop when all have had their
- * time. */
+/* True once it is answered: a failed start at once, a stop when all have had their time. */
 static bool settle_waiter(Supervisor *supervisor, Waiter *waiter)
 {
     const Task *task = &waiter->task;

@@ -36,8 +36,8 @@ void arena_hold(Arena *arena, Arena *other);
 /* The bytes that it has taken from the heap. */
 size_t arena_size(const Arena *arena);
 
-void *arena_allocate(Arena *arena, size_t count, size_t size)
-    __attribute__((returns_nonnull));                                   /* zeroed */
+/* Zeroed. */
+void *arena_allocate(Arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 char *arena_copy_bytes(Arena *arena, const char *bytes, size_t length); /* adds a NUL */
 char *arena_copy_string(Arena *arena, const char *string);
 char *arena_format(Arena *arena, const char *format, ...) PRINTF_LIKE(2);

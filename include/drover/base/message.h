@@ -14,7 +14,6 @@ typedef struct {
 /* Never blocks or raises SIGPIPE. Returns as sendmsg does. */
 ssize_t message_send(int socket, struct iovec *parts, size_t part_count,
                      const Descriptors *descriptors);
-/* Returns as recvmsg does. The descriptors are close-on-exec; some are missing if none were free.
- */
+/* Returns as recvmsg does. Descriptors are close-on-exec; some are missing if none were free. */
 ssize_t message_receive(int socket, void *bytes, size_t size, Descriptors *descriptors);
 void descriptors_close(Descriptors *descriptors);

@@ -25,5 +25,5 @@ typedef struct {
 
 /* As a shell would: the code, 128 + signal, 127 if not found, 126 if not executable. */
 int process_end_status(ProcessEnd end);
-/* "exited with code 7", "was killed by SEGV (Segmentation fault)", "could not be executed: ...". */
+/* "exited with code 7", "was ended by signal KILL (Killed)", "could not be executed: ...". */
 void process_end_describe(ProcessEnd end, Text *out);

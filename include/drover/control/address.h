@@ -1,5 +1,4 @@
-/* Where an instance's control socket is, for the daemon that makes it and the clients that seek it.
- */
+/* Where an instance's control socket is, for the daemon and for its clients. */
 #pragma once
 
 #include <sys/types.h>
@@ -13,8 +12,7 @@
  */
 bool control_listen(const char *given, const char *name, int *socket, Text *path, Error *error);
 
-/* To the instance named, or the only one. -1 with STATUS_NO_DAEMON, or STATUS_USAGE if several run.
- */
+/* To the one named, or the only one. -1 with STATUS_NO_DAEMON, or STATUS_USAGE if several run. */
 int control_connect(const char *given, const char *name, Error *error);
 
 /*

@@ -60,8 +60,9 @@ typedef struct {
 struct PoolPlan {
     const Plan *plan;
     const PoolConfig *config;
-    /* By index. Empty if anything is missing. A kept worker's entry is the kept plan itself, which
-     * lasts only as long as its keeper retains it; else each plan would keep all before it alive.
+    /*
+     * By index. Empty if anything is missing. A kept worker's entry is the kept plan itself, which
+     * lasts only as long as its owner retains it; else each plan would keep all before it alive.
      */
     WorkerPlanList workers;
     int wanted; /* how many it has, or at least would have if it fitted */
