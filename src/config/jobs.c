@@ -25,7 +25,9 @@ static const OptionTable job_options = {job_rows, COUNT_OF(job_rows)};
 static bool is_json(const char *line)
 {
     size_t blanks = strspn(line + 1, " \t");
-    return line[0] == '{' && !(blanks > 0 && line[1 + blanks] != '"' && strpbrk(line, ";&"));
+    const char *after = line[1 + blanks] == '"' ? strchr(line + blanks + 2, '"') : NULL;
+    bool has_key = after && after[1 + strspn(after + 1, " \t")] == ':';
+    return line[0] == '{' && (has_key || blanks == 0 || !strpbrk(line, ";&"));
 }
 
 static bool read_settings(const JobReader *reader, Job *job, Error *error)

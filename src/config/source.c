@@ -152,6 +152,8 @@ bool source_check_name(const Source *source, const char *name)
         strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-");
     if (!name[length] && length <= LIMIT_NAME_LENGTH && length > strspn(name, "."))
         return true;
-    return source_refuse(source, "\"%.80s\" is not a name; use 1 to %d letters, digits, _ . and -",
-                         name, LIMIT_NAME_LENGTH);
+    return source_refuse(
+        source,
+        "\"%.80s\" is not a name; use 1 to %d letters, digits, _ . and -, and not only dots", name,
+        LIMIT_NAME_LENGTH);
 }

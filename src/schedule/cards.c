@@ -54,7 +54,9 @@ CardRequest cards_request(Arena *arena, const Usable *usable, const PoolConfig *
     GpuShare gpus = pool->request.gpus;
     CardRequest request = {.memory = pool->request.gpu_memory,
                            .prefers = strategy_preference(pool->strategy.kind)};
-    bool goes_without = gpus == CONFIG_AUTO && usable->gpus.count == 0 && !usable->driver_error;
+    /* Whoever says which cards has asked for cards. */
+    bool optional = gpus == CONFIG_AUTO && !pool->gpu_model && pool->gpu_ids.count == 0;
+    bool goes_without = optional && usable->gpus.count == 0 && !usable->driver_error;
     if (!cards_requested(pool) || goes_without)
         return request;
     request.automatic = gpus <= 0 && !request.memory;

@@ -46,5 +46,7 @@ Environment inherit_environment(Arena *arena, Environment own, const PoolConfig 
         if (is_inherited(variable->name, pool, identity))
             LIST_PUSH(arena, &inherited, *variable);
     inherit_identity(arena, &inherited, identity);
+    if (pool->directory && environment_find(inherited, "PWD"))
+        environment_set(arena, &inherited, (Variable){.name = "PWD", .value = pool->directory});
     return inherited;
 }

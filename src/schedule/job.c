@@ -1,13 +1,18 @@
 #include "drover/schedule/job.h"
 
+#include <string.h>
+
 #include "drover/base/text.h"
 #include "drover/schedule/schedule.h"
 
 bool schedule_counts_slots(const PoolConfig *pool)
 {
     /* What is given by index exists only for the pool's own indices. */
+    LIST_EACH(path, pool->env_files)
+        if (strchr(*path, '{'))
+            return true;
     return pool->workers != CONFIG_AUTO || pool->worker_env_map.count > 0 ||
-           pool->strategy.kind == STRATEGY_EXEC || pool->env_files.count > 0;
+           pool->strategy.kind == STRATEGY_EXEC;
 }
 
 static ResourceList merge_resources(Arena *arena, ResourceList own, ResourceList pool)
@@ -90,6 +95,12 @@ static const Config *configure(Arena *arena, const JobInput *input, const Worker
     return config;
 }
 
+/* A CUDA_VISIBLE_DEVICES that the user configured is passed as given, whatever the job states. */
+static bool is_short_of_cards(const Job *job, const WorkerPlan *worker)
+{
+    return job->settings && worker->gpus.count * GPU_WHOLE < job->settings->request.gpus;
+}
+
 const WorkerPlan *schedule_job(const JobInput *input, Error *error)
 {
     WorkerPlanList slots = input->slots->pools.items[0].workers;
@@ -113,6 +124,9 @@ const WorkerPlan *schedule_job(const JobInput *input, Error *error)
                   needs.env_files.items[0]);
     else if (!plan->fits)
         error_set(error, STATUS_SHORTFALL, "%s", plan->pools.items[0].missing.items[0].message);
+    else if (is_short_of_cards(input->job,
+                               plan->pools.items[0].workers.items[input->running.count]))
+        error_set(error, STATUS_USAGE, "it states more `gpus` than its CUDA_VISIBLE_DEVICES names");
     else
         return plan->pools.items[0].workers.items[input->running.count];
     arena_release(plan->arena);

@@ -93,6 +93,43 @@ bool worker_plan_same(const WorkerPlan *left, const WorkerPlan *right)
             same_pool(left->pool, right->pool));
 }
 
+static bool same_command(const Command *left, const Command *right)
+{
+    return string_equal(left->line, right->line) && string_list_equal(left->words, right->words);
+}
+
+static bool same_variant(const Variant *left, const Variant *right)
+{
+    return same_command(&left->command, &right->command) && same_environment(left->env, right->env);
+}
+
+static Environment map_entry(const WorkerPlan *worker)
+{
+    EnvironmentMap map = worker->pool->config->worker_env_map;
+    return worker->index < map.count ? map.items[worker->index] : (Environment){0};
+}
+
+static bool has_secrets_of(const WorkerPlan *worker, const WorkerPlan *other)
+{
+    LIST_EACH(variable, other->env)
+        if (variable->secret &&
+            !string_equal(variable->value, environment_get(worker->env, variable->name)))
+            return false;
+    return true;
+}
+
+bool worker_plan_same_work(const WorkerPlan *left, const WorkerPlan *right)
+{
+    const PoolConfig *one = left->pool->config, *other = right->pool->config;
+    return left->pool->wanted == right->pool->wanted && same_pool(left->pool, right->pool) &&
+           same_command(&one->command, &other->command) && same_environment(one->env, other->env) &&
+           same_variant(&one->with_gpu, &other->with_gpu) &&
+           same_variant(&one->without_gpu, &other->without_gpu) &&
+           same_environment(left->pool->plan->config->env, right->pool->plan->config->env) &&
+           same_environment(map_entry(left), map_entry(right)) && has_secrets_of(left, right) &&
+           has_secrets_of(right, left);
+}
+
 bool plan_shortfall(const Plan *plan, Error *error)
 {
     AUTO_TEXT Text lines = {0};

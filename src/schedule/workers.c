@@ -153,9 +153,28 @@ static const WorkerPlan *write_worker(Writer *writer, int position)
 
     const Variable *mask = layers_find(writer->allotment->layers, MASK_VARIABLE);
     writer->mask_came_late |= mask && !string_equal(mask->value, slot->mask.text);
-    if (!writer->unknown_card)
-        writer->unknown_card = slot->mask.unknown;
+    if (!writer->unknown_card && slot->mask.unknown)
+        writer->unknown_card = mask && mask->secret ? "***" : slot->mask.unknown;
     return worker;
+}
+
+static bool shares_heartbeat(const PoolPlan *pool)
+{
+    return pool->config->health.kind == PROBE_FILE && pool->workers.count > 1 &&
+           string_equal(pool->workers.items[0]->health.argument,
+                        pool->workers.items[1]->health.argument);
+}
+
+static bool lacks_listed_card(const Usable *usable, IntList ids)
+{
+    LIST_EACH(id, ids) {
+        bool found = false;
+        LIST_EACH(gpu, usable->gpus)
+            found |= (*gpu)->index == *id;
+        if (!found)
+            return true;
+    }
+    return false;
 }
 
 static void add_warnings(const Writer *writer, StringList *warnings)
@@ -176,6 +195,12 @@ static void add_warnings(const Writer *writer, StringList *warnings)
         {has_new && pool->cpus == 0, "no CPUs are left for it, so it competes with other pools"},
         {has_new && pool->memory == 0 && writer->allotment->usable->memory_known,
          "no memory is left for it, so {memory} and DROVER_MEMORY are 0"},
+        {pool->config->rollout == ROLLOUT_OVERLAP && pool_config_probes_port(pool->config),
+         "it will not overlap, because the old worker would answer the new one's `ready` probe"},
+        {shares_heartbeat(writer->plan), "its workers share one `health` file, so any one of them "
+                                         "covers for all; put {index} in the path"},
+        {lacks_listed_card(writer->allotment->usable, pool->config->gpu_ids),
+         "some of its `gpu_ids` are not usable here"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         if (cases[i].applies)

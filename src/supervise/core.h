@@ -49,6 +49,8 @@ typedef struct {
     Timer timer;
     char *failure; /* why it halts, or NULL */
     bool wants_stable;
+    int left_finished; /* replaced workers whose work was done, and is not repeated */
+    int untried;       /* new workers that could not be started yet */
     const Slot *stuck; /* one whose old worker would not go, or NULL */
     bool returning;    /* to the last good definitions */
 } Rollout;

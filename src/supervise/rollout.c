@@ -59,7 +59,7 @@ static void choose_overlap(Slot *slot)
     if (!old || (old->state != WORKER_STARTING && old->state != WORKER_READY) ||
         slot->worker->has_tree || config->gang || worker_config(old)->gang)
         return;
-    slot->sharing = config->rollout == ROLLOUT_OVERLAP;
+    slot->sharing = config->rollout == ROLLOUT_OVERLAP && !pool_config_probes_port(config);
     slot->overlapping =
         slot->sharing ||
         (config->rollout == ROLLOUT_AUTO && config->listen.kind != ADDRESS_NONE && !config->port &&
@@ -75,6 +75,14 @@ static void seat(Slot *slot, Worker *worker)
     choose_overlap(slot);
 }
 
+/* A migration must not run again just because another pool has moved its share. */
+static bool has_done_its_work(const Supervisor *supervisor, const Change *change)
+{
+    const Worker *old = change->kind == CHANGE_REPLACE ? slot_of(change)->worker : NULL;
+    return old && old->state == WORKER_FINISHED && current_task(supervisor)->kind == TASK_RELOAD &&
+           worker_plan_same_work(old->plan, change->plan);
+}
+
 static void begin_change(Supervisor *supervisor, const Change *change)
 {
     Slot *slot = pool_slot(change->pool, change->index);
@@ -83,12 +91,18 @@ static void begin_change(Supervisor *supervisor, const Change *change)
         seat(slot, slot->previous);
     if (change->kind != CHANGE_ADD && change->kind != CHANGE_REPLACE)
         return;
+    bool done = has_done_its_work(supervisor, change);
     seat(slot, worker_new(slot, change->plan));
     if (change->kind == CHANGE_ADD || worker_config(slot->worker)->gang)
         slot->stopped_by_hand = slot->pool->stopped_by_hand;
     slot->worker->trial = is_watched(supervisor) ? TRIAL_PROVING : TRIAL_NONE;
     slot->worker->must_stay =
         slot->previous && slot->previous->has_tree && !last_exit_is_clean(&slot->last_exit);
+    if (done) {
+        worker_enter(slot->worker, WORKER_FINISHED);
+        slot->worker->trial = TRIAL_PASSED;
+        supervisor->rollout.left_finished++;
+    }
 }
 
 static int wave_end(const Rollout *rollout, int first)
@@ -172,8 +186,12 @@ static bool pass_over(Supervisor *supervisor, Worker *worker)
     Rollout *rollout = &supervisor->rollout;
     const Claim *lacking = NULL;
     Obstacle obstacle = admission_obstacle(worker, &lacking);
+    if (obstacle == OBSTACLE_AFTER || obstacle == OBSTACLE_PREEMPTED) {
+        rollout->untried++;
+        return true;
+    }
     if (obstacle != OBSTACLE_TREE && obstacle != OBSTACLE_ROOM)
-        return obstacle == OBSTACLE_AFTER || obstacle == OBSTACLE_PREEMPTED;
+        return false;
     if (supervisor_draining(supervisor) > 0)
         return false;
     if (worker->slot->overlapping) {

@@ -79,12 +79,16 @@ static void describe_changes(const Rollout *rollout, Text *out)
     int counts[COUNT_OF(verbs)] = {0};
     LIST_EACH(change, rollout->changes)
         counts[change->kind]++;
+    counts[CHANGE_REPLACE] -= rollout->left_finished;
     for (size_t kind = 0; kind < COUNT_OF(verbs); kind++)
         if (counts[kind])
             text_format(out, "%s%d worker%s %s", out->length ? ", " : "", counts[kind],
                         string_plural(counts[kind]), verbs[kind]);
     if (out->length == 0)
         text_add(out, "no worker had to change");
+    if (rollout->untried)
+        text_format(out, "; %d cannot start yet, and so %s untried", rollout->untried,
+                    rollout->untried == 1 ? "is" : "are");
 }
 
 static void finish_rollout(Supervisor *supervisor, const Task *task)

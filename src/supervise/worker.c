@@ -244,8 +244,10 @@ static void start_due(Worker *worker, const Event *event)
 static void health_due(Worker *worker, const Event *event)
 {
     (void)event;
-    TELL(worker, "no sign of health for %s; stopping it",
-         quantity_time(worker_config(worker)->health_timeout).text);
+    bool file = worker->plan->health.kind == PROBE_FILE;
+    TELL(worker, "no sign of health for %s%s%s; stopping it",
+         quantity_time(worker_config(worker)->health_timeout).text, file ? " in " : "",
+         file ? worker->plan->health.argument : "");
     stop_for(worker, REASON_HEALTH);
 }
 

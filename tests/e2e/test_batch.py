@@ -60,7 +60,7 @@ def test_lists_as_people_save_them(drover, ending, through):
         "",
         "  echo a >> ran\t",
         "   # no job",
-        "{ echo b; echo c; } >> ran",
+        '{ "echo" b; echo c; } >> ran',
         '{"command": ["sh", "-c", "echo $X >> ran"], "env": {"X": "é"}, "cpus": "0.5",}',
     ]
     text = ending.join(lines)
@@ -183,7 +183,13 @@ def test_workers_sets_how_many_run_at_once(drover):
 
 
 def test_without_workers_the_ledger_does(drover):
-    daemon = start(drover, [{"command": gated(n), "cpus": 0.25} for n in range(6)], *machine(1))
+    daemon = start(
+        drover,
+        [{"command": gated(n), "cpus": 0.25} for n in range(6)],
+        *machine(1),
+        "--env-files",
+        drover.write("env", "A=1"),
+    )
     wait_for_jobs(drover, 4)
     assert len(daemon.workers()) == 4
 
@@ -199,6 +205,12 @@ def test_a_job_may_ask_for_cards_that_the_pool_does_not(drover):
         drover, [show, {"command": show, "gpus": 2}], "-n", 1, "--gpus", 0, env=standin("cards=2")
     )
     assert ran(drover) == ["-1", "0,1"]
+
+
+def test_a_job_never_runs_on_fewer_cards_than_it_states(drover):
+    jobs = [{"command": "true", "gpus": 2}]
+    summary = batch(drover, jobs, "-e", "CUDA_VISIBLE_DEVICES=1", env=standin("cards=2"), status=1)
+    assert summary["failures"][0]["reason"] == "not_run"
 
 
 def spans(drover):

@@ -167,7 +167,7 @@ TEST(a_bad_pool_key_is_named_with_its_line)
         {"'ready': 'tcp'", "ready: tcp and http probe"},
         {"'ready': 'watchdog'", "ready: \"watchdog\" is not one of"},
         {"'ready': 'log:('", "ready: \"(\" is not a POSIX"},
-        {"'ready': 'log:\\\\d'", "ready: POSIX regular expressions have no \\d"},
+        {"'ready': 'log:\\\\x30'", "ready: POSIX regular expressions have no \\x"},
         {"'health': 'http://a/b', 'port': 1", "health: expected a path"},
         {"'listen': ':80'", "listen: \":80\" is not an address"},
         {"'listen': 70000", "listen: the port"},

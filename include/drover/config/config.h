@@ -211,6 +211,12 @@ typedef struct {
 
 typedef LIST(Job) JobList;
 
+/* Whether `ready` asks the worker's port, where an old worker could answer for a new one. */
+static inline bool pool_config_probes_port(const PoolConfig *pool)
+{
+    return pool->ready.kind == PROBE_TCP || pool->ready.kind == PROBE_HTTP;
+}
+
 /* NULL if there is none of that name. */
 const PoolConfig *config_pool(const Config *config, const char *name);
 /* Whether it has a line or words. */

@@ -98,5 +98,8 @@ typedef struct {
 /* Whether a process started from one plan is what the other would start. */
 bool worker_plan_same(const WorkerPlan *left, const WorkerPlan *right);
 
+/* Whether they differ at most in their share of the machine, and in what follows from it. */
+bool worker_plan_same_work(const WorkerPlan *left, const WorkerPlan *right);
+
 /* STATUS_SHORTFALL, with a line for each missing amount that names its pool. Returns false. */
 bool plan_shortfall(const Plan *plan, Error *error);
