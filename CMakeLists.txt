@@ -46,6 +46,7 @@ target_link_libraries(drover PRIVATE core)
 file(GLOB spawner_sources CONFIGURE_DEPENDS src/spawner/*.c)
 add_executable(drover-spawner ${spawner_sources} src/base/children.c src/base/message.c)
 target_link_options(drover-spawner PRIVATE -static)
+target_link_libraries(drover-spawner PRIVATE numa)
 
 # Needs only libc, and has no sanitizers: it runs at every start, and loads the NVIDIA driver.
 file(GLOB probe_sources CONFIGURE_DEPENDS src/machine/probe/*.c)

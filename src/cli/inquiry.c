@@ -14,7 +14,7 @@ typedef struct {
 
 static bool inquiry_open(Inquiry *inquiry, const Invocation *invocation)
 {
-    int failure = uv_loop_init(&inquiry->loop);
+    int failure = handle_open_loop(&inquiry->loop);
     if (failure < 0)
         return error_set(inquiry->error, STATUS_FAILED, "cannot start the event loop: %s",
                          uv_strerror(failure));

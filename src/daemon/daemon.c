@@ -1,10 +1,8 @@
 /* The loop's beginning and end, and the hinge between the core's actions and the parts that act. */
 #include "drover/daemon/daemon.h"
 
-#include <errno.h>
 #include <unistd.h>
 
-#include "drover/base/file.h"
 #include "drover/machine/cgroup.h"
 #include "state.h"
 
@@ -178,16 +176,6 @@ static void close_parts(Daemon *daemon)
     logs_close(daemon->logs, on_logs_closed, daemon);
 }
 
-/* As uv_loop_init, which aborts if it gets its first descriptor but not the pipe after it. */
-static int open_loop(uv_loop_t *loop)
-{
-    int trial[] = {-1, -1, dup(STDERR_FILENO)};
-    int failure = trial[2] < 0 || pipe(trial) < 0 ? -errno : 0;
-    for (size_t i = 0; i < COUNT_OF(trial); i++)
-        file_close(&trial[i]);
-    return failure ? failure : uv_loop_init(loop);
-}
-
 int daemon_run(const Invocation *invocation, const char *name, const BatchWatcher *watcher,
                Error *error)
 {
@@ -195,7 +183,7 @@ int daemon_run(const Invocation *invocation, const char *name, const BatchWatche
     if (!config)
         return error->status;
     Daemon daemon = {.invocation = invocation, .name = name, .error = error};
-    int failure = open_loop(&daemon.loop);
+    int failure = handle_open_loop(&daemon.loop);
     if (failure < 0) {
         arena_release(config->arena);
         error_set(error, STATUS_FAILED, "cannot start the event loop: %s", uv_strerror(failure));

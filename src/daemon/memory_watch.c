@@ -1,4 +1,5 @@
 /* `memory_limit` where no cgroup enforces it: measures the trees, off the loop, twice a second. */
+#include "chore.h"
 #include "drover/process/usage.h"
 #include "state.h"
 
@@ -13,7 +14,6 @@ typedef struct Sample {
 
 struct MemoryWatch {
     uv_timer_t timer;
-    uv_work_t work;
     Daemon *daemon;       /* NULL once it is closed */
     LIST(Sample) samples; /* not empty while they are being measured */
 };
@@ -24,9 +24,9 @@ static bool needs_watching(const Run *run)
            !subtree_limits_memory(run->daemon->subtree);
 }
 
-static void measure(uv_work_t *work)
+static void measure(void *context)
 {
-    MemoryWatch *watch = work->data;
+    MemoryWatch *watch = context;
     IntList pids = {0};
     LIST_EACH(sample, watch->samples) {
         Usage usage = usage_measure(sample->keeper, &pids);
@@ -37,10 +37,9 @@ static void measure(uv_work_t *work)
 
 static void begin_round(uv_timer_t *timer);
 
-static void end_round(uv_work_t *work, int status)
+static void end_round(void *context)
 {
-    (void)status;
-    MemoryWatch *watch = work->data;
+    MemoryWatch *watch = context;
     LIST_EACH(sample, watch->samples) {
         if (!sample->run)
             continue;
@@ -68,7 +67,7 @@ static void begin_round(uv_timer_t *timer)
     LIST_EACH(sample, watch->samples)
         sample->run->sample = sample;
     if (watch->samples.count > 0)
-        uv_queue_work(timer->loop, &watch->work, measure, end_round);
+        chore_start(timer->loop, measure, end_round, watch);
 }
 
 void memory_watch_add(Run *run)
@@ -81,7 +80,7 @@ void memory_watch_add(Run *run)
         watch = daemon->memory_watch = NEW(MemoryWatch);
         uv_timer_init(&daemon->loop, &watch->timer);
         watch->daemon = daemon;
-        watch->timer.data = watch->work.data = watch;
+        watch->timer.data = watch;
     }
     if (watch->samples.count == 0 && !uv_is_active((uv_handle_t *)&watch->timer))
         uv_timer_start(&watch->timer, begin_round, INTERVAL, 0);

@@ -4,6 +4,7 @@
 
 #include <sys/param.h>
 
+#include "chore.h"
 #include "drover/base/file.h"
 
 /* The rest after each page. However many scrape, they share the next, and so cost a bounded part.
@@ -18,7 +19,6 @@ typedef struct {
 
 struct Metrics {
     uv_timer_t timer;
-    uv_work_t work;
     Daemon *daemon; /* NULL once it is closed */
     Endpoint *endpoint;
     char *address;
@@ -35,9 +35,9 @@ static int compare_readings(const void *left, const void *right)
 }
 
 /* On another thread. */
-static void measure(uv_work_t *work)
+static void measure(void *context)
 {
-    Metrics *metrics = work->data;
+    Metrics *metrics = context;
     IntList pids = {0};
     LIST_EACH(reading, metrics->readings)
         reading->usage = usage_measure(reading->keeper, &pids);
@@ -64,10 +64,9 @@ static void meter(const Metrics *metrics, Run *run)
 
 static void begin_round(uv_timer_t *timer);
 
-static void end_round(uv_work_t *work, int status)
+static void end_round(void *context)
 {
-    (void)status;
-    Metrics *metrics = work->data;
+    Metrics *metrics = context;
     Run *run;
     if (metrics->daemon && metrics->readings.count > 0)
         DL_FOREACH(metrics->daemon->running, run)
@@ -99,7 +98,7 @@ static void begin_round(uv_timer_t *timer)
                 NULL, &metrics->readings,
                 (Reading){.keeper = run->worker->keeper, .started_at = run->worker->started_at});
     metrics->measuring = true;
-    uv_queue_work(timer->loop, &metrics->work, measure, end_round);
+    chore_start(timer->loop, measure, end_round, metrics);
 }
 
 static void on_scrape(void *context)
@@ -123,7 +122,7 @@ static Metrics *metrics_of(Daemon *daemon)
     Metrics *metrics = daemon->metrics = NEW(Metrics);
     *metrics = (Metrics){.daemon = daemon, .reserved = -1};
     uv_timer_init(&daemon->loop, &metrics->timer);
-    metrics->timer.data = metrics->work.data = metrics;
+    metrics->timer.data = metrics;
     return metrics;
 }
 

@@ -1,7 +1,9 @@
 /* `ready` and `health`: each tells the core of its successes. The core keeps the deadlines. */
 #include <regex.h>
 #include <string.h>
+#include <sys/stat.h>
 
+#include "chore.h"
 #include "drover/base/shell.h"
 #include "drover/process/errand.h"
 #include "port_check.h"
@@ -12,15 +14,22 @@ enum { FIRST_PAUSE = 20, LONGEST_PAUSE = 500 };
 
 #define NO_ANSWER "no answer"
 
+/* One look at a heartbeat file. On a file server that hangs, it may outlast its prober. */
+typedef struct {
+    Prober *prober; /* NULL once nobody waits for it */
+    char *path;
+    struct timespec changed; /* zero if there is no such file */
+} Look;
+
 struct Prober {
-    union {
-        uv_timer_t timer;   /* between attempts, and as their timeout */
-        uv_fs_poll_t watch; /* PROBE_FILE */
-    };
+    uv_timer_t timer; /* between attempts, and as their timeout */
     Run *run;
     Millis pause;
     Errand *errand;
     PortCheck *check;
+    Look *look;
+    struct timespec changed; /* as of the last look */
+    bool has_looked;
     Text fault; /* of the last attempt that has ended */
     bool has_pattern;
     regex_t pattern;
@@ -48,8 +57,11 @@ static void end_attempt(Prober *prober)
         errand_cancel(prober->errand);
     if (prober->check)
         port_check_close(prober->check);
+    if (prober->look)
+        prober->look->prober = NULL;
     prober->errand = NULL;
     prober->check = NULL;
+    prober->look = NULL;
 }
 
 /* A healthy worker must not run out of time between two probes. */
@@ -99,6 +111,29 @@ static void on_errand(void *context, const ErrandResult *result)
     on_outcome(prober, fault.bytes);
 }
 
+static void look_at_file(void *context)
+{
+    Look *look = context;
+    struct stat file;
+    if (stat(look->path, &file) == 0)
+        look->changed = file.st_ctim;
+}
+
+/* Any change counts, so that neither a step of the wall clock nor a file server's clock matters. */
+static void on_looked(void *context)
+{
+    AUTO_FREE Look *look = context;
+    free(look->path);
+    Prober *prober = look->prober;
+    if (!prober)
+        return;
+    bool beats = prober->has_looked && look->changed.tv_sec &&
+                 memcmp(&look->changed, &prober->changed, sizeof look->changed) != 0;
+    prober->changed = look->changed;
+    prober->has_looked = true;
+    on_outcome(prober, beats ? NULL : "the file has not been touched");
+}
+
 static void on_silence(uv_timer_t *timer)
 {
     on_outcome(timer->data, NO_ANSWER);
@@ -117,6 +152,12 @@ static void attempt(uv_timer_t *timer)
     Prober *prober = timer->data;
     const Worker *worker = prober->run->worker;
     const Probe *probe = probe_of(worker);
+    if (probe->kind == PROBE_FILE) {
+        prober->look = NEW(Look);
+        *prober->look = (Look){.prober = prober, .path = memory_copy_string(probe->argument)};
+        chore_start(timer->loop, look_at_file, on_looked, prober->look);
+        return;
+    }
     if (probe->kind == PROBE_EXEC) {
         AUTO_ARENA Arena *arena = arena_new();
         Launch launch = launch_for(worker->plan, shell_command(arena, probe->argument));
@@ -129,15 +170,6 @@ static void attempt(uv_timer_t *timer)
     prober->check =
         port_check_start(timer->loop, worker->plan->port,
                          probe->kind == PROBE_HTTP ? probe->argument : NULL, on_outcome, prober);
-}
-
-/* Any change counts, so that neither a step of the wall clock nor a file server's clock matters. */
-static void on_file_changed(uv_fs_poll_t *watch, int status, const uv_stat_t *before,
-                            const uv_stat_t *now)
-{
-    (void)before, (void)now;
-    if (status == 0)
-        probe_succeed(((Prober *)watch->data)->run, PROBE_FILE);
 }
 
 void probe_see_line(Run *run, const char *bytes, size_t length)
@@ -187,13 +219,6 @@ void probe_watch(Run *run)
         return;
     Prober *prober = run->prober = NEW(Prober);
     *prober = (Prober){.run = run, .pause = FIRST_PAUSE};
-    if (probe->kind == PROBE_FILE) {
-        uv_fs_poll_init(&run->daemon->loop, &prober->watch);
-        prober->watch.data = prober;
-        uv_fs_poll_start(&prober->watch, on_file_changed, probe->argument,
-                         (unsigned)health_pause(run->worker));
-        return;
-    }
     uv_timer_init(&run->daemon->loop, &prober->timer);
     prober->timer.data = prober;
     if (probe->kind == PROBE_LOG) {

@@ -1,7 +1,7 @@
 #include "order.h"
 
 #include <limits.h>
-#include <numaif.h>
+#include <linux/mempolicy.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -103,6 +103,9 @@ static void add_placement(LaunchOrder *order, Text *body, const WorkerPlan *plac
     order->node_words = add_mask(body, place->memory_nodes);
     if (order->node_words)
         order->memory_policy = policies[place->pool->config->numa_memory];
+    /* The plain policy would prefer only the first of them, which need not be the card's. */
+    if (order->memory_policy == MPOL_PREFERRED && place->memory_nodes.count > 1)
+        order->memory_policy = MPOL_PREFERRED_MANY;
 }
 
 static void add_identity(LaunchOrder *order, Text *body, const PoolPlan *pool)

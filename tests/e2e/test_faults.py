@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from harness import BUILD, is_alive, needs_root, read_lines, wait_until
-from services import config, pool, start_ready
+from services import config, pool, python, start_ready, wait_for_end
 
 STANDINS = BUILD / "tests/standins"
 SHARDS = 4
@@ -109,6 +109,13 @@ def test_each_call_fails_in_turn(drover, scenario, shard, record_property):
     record_property("faults", len(injected))
 
 
+def become_sole_user(drover):
+    """A limit on processes counts all of a user's, so this user is nobody else's."""
+    drover.drop_root()
+    drover.identity["user"] = 1_000_000 + os.getpid()
+    os.chown(drover.folder, drover.identity["user"], -1)
+
+
 def limited(drover, limit, value):
     return [*failing_call(drover, 0), "/usr/bin/prlimit", f"--{limit}={value}"]
 
@@ -121,11 +128,28 @@ def test_each_limit_on_descriptors(drover, scenario):
 @needs_root
 @pytest.mark.parametrize("scenario", [serve, work])
 def test_each_limit_on_processes(drover, scenario):
-    """The limit counts all of a user's processes, so this user is nobody else's."""
-    drover.drop_root()
-    drover.identity["user"] = 1_000_000 + os.getpid()
-    os.chown(drover.folder, drover.identity["user"], -1)
+    become_sole_user(drover)
     assert any(scenario(drover, limited(drover, "nproc", value)) for value in range(3, 20))
+
+
+@needs_root
+@pytest.mark.parametrize("reason, keys", [
+    ("memory_limit", {"command": python("import time; held = b'x' * 10**8; time.sleep(300)"),
+                      "memory_limit": "20M"}),
+    ("health", {"health": "file:beat", "health_timeout": "300ms"}),
+])
+def test_workers_are_watched_when_no_thread_is_to_be_had(drover, reason, keys):
+    become_sole_user(drover)
+    daemon = drover.start(config=config(main=pool(**keys)), env=NO_LEAK_CHECK,
+                          prefix=["prlimit", "--nproc=6"])
+    wait_for_end(daemon, reason)
+
+
+@pytest.mark.parametrize("spare", range(3))
+def test_a_plan_without_descriptors_says_so(drover, spare):
+    result = drover("plan", "--", "true", prefix=["prlimit", f"--nofile={4 + spare}"], status=1,
+                    env=NO_LEAK_CHECK)
+    assert CAUSE.search(result.stderr)
 
 
 def test_each_limit_on_the_journals_size(drover):
