@@ -122,6 +122,7 @@ static void supervise(Daemon *daemon, Config *config)
 {
     daemon->started_at = daemon_now(daemon);
     daemon->subtree = claim_subtree();
+    spawner_warm_up(daemon->spawner);
     daemon->supervisor =
         daemon->jobs ? supervisor_new_batch(daemon->invocation->retries) : supervisor_new();
     supervisor_expect(daemon->supervisor, config);

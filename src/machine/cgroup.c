@@ -1,6 +1,7 @@
 #include "drover/machine/cgroup.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "drover/base/file.h"
 #include "drover/base/limits.h"
@@ -188,11 +189,20 @@ static void read_v1_cpu(Arena *arena, const char *folder, CgroupLimits *limits)
 static void read_v1_memory(Arena *arena, const char *folder, CgroupLimits *limits)
 {
     tighten(&limits->memory, number_in(arena, folder, "memory.limit_in_bytes"));
-    /* This one also covers ancestors that a container cannot see. */
+}
+
+/* The ancestors that a container cannot see. Slow to read, so not where the true root shows. */
+static void read_v1_hidden_memory(const View *view, CgroupLimits *limits)
+{
     static const char key[] = "hierarchical_memory_limit ";
-    const char *line = strstr(read_in(arena, folder, "memory.stat"), key);
-    if (line)
-        tighten(&limits->memory, strtoll(line + strlen(key), NULL, 10));
+    CgroupList found = view_find(view, "memory");
+    LIST_EACH(cgroup, found) {
+        if (access(arena_format(view->arena, "%s/release_agent", cgroup->mount), F_OK) == 0)
+            continue;
+        const char *line = strstr(read_in(view->arena, cgroup->mount, "memory.stat"), key);
+        if (line)
+            tighten(&limits->memory, strtoll(line + strlen(key), NULL, 10));
+    }
 }
 
 typedef void LimitReader(Arena *arena, const char *folder, CgroupLimits *limits);
@@ -220,5 +230,6 @@ CgroupLimits cgroup_limits(const char *root)
     read_upwards(&view, "", read_unified, &limits);
     read_upwards(&view, "cpu", read_v1_cpu, &limits);
     read_upwards(&view, "memory", read_v1_memory, &limits);
+    read_v1_hidden_memory(&view, &limits);
     return limits;
 }

@@ -87,6 +87,8 @@ static bool read_memory(Reader *reader, const cJSON *value, Bytes *memory)
 {
     if (value && !quantity_parse_size(quantity_text(reader, value), memory, reader->error))
         return error_prefix(reader->error, "memory");
+    if (*memory > 0 && *memory < MEBIBYTE)
+        return REFUSE(reader, value, "memory must be 0 or at least 1M");
     return *memory <= MACHINE_MOST_MEMORY || REFUSE(reader, value, "memory is limited to %s",
                                                     quantity_size(MACHINE_MOST_MEMORY).text);
 }

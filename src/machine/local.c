@@ -1,6 +1,7 @@
 /* The machine that we run on. */
 #include "drover/machine/discovery.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <hwloc/linux.h>
 #include <string.h>
@@ -8,6 +9,7 @@
 #include <unistd.h>
 
 #include "building.h"
+#include "driver.h"
 #include "drover/base/file.h"
 #include "drover/base/limits.h"
 #include "drover/machine/cgroup.h"
@@ -68,6 +70,12 @@ static void apply_limits(Machine *machine, CgroupLimits limits)
     machine->memory_limited = limits.memory > 0 && limits.memory < machine->memory;
     if (machine->memory_limited)
         machine->memory = limits.memory;
+}
+
+bool machine_lacks_driver(void)
+{
+    /* This searches for the library as the probe would, but does not load it. */
+    return !dlopen(DRIVER_LIBRARY, RTLD_LAZY | RTLD_NOLOAD) && driver_is_missing(dlerror());
 }
 
 Machine *machine_discover(Error *error)

@@ -119,7 +119,8 @@ static bool look(Planner *planner, Error *error)
         !(with_gpus && planner->machine->driver == DRIVER_NOT_ASKED))
         return true;
     /* The driver is slow, so it is asked first and works while the CPUs are discovered. */
-    if (with_gpus) {
+    bool asks = with_gpus && (planner->machine || !machine_lacks_driver());
+    if (asks) {
         if (!question_for_driver(work->input.arena, planner->environment, &work->question, error))
             return false;
         ask(planner, on_driver_answer);
@@ -128,7 +129,9 @@ static bool look(Planner *planner, Error *error)
                                           : machine_discover(error);
     if (!work->machine)
         return false;
-    if (!with_gpus)
+    if (with_gpus && !asks)
+        work->machine->driver = DRIVER_ANSWERED;
+    if (!asks)
         adopt_machine(planner);
     return true;
 }

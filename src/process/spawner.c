@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <spawn.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <utlist.h>
@@ -13,7 +14,7 @@
 #include "link.h"
 
 /* A few dozen requests: enough to keep the spawner busy, with few descriptors in flight. */
-enum { REQUEST_BUFFER = 16 << 10, EXIT_PATIENCE = 1000 };
+enum { REQUEST_BUFFER = 16 << 10, EXIT_PATIENCE = 1000, ROOMY_TABLE = 4096 };
 
 static void on_link(uv_poll_t *poll, int status, int events);
 
@@ -173,6 +174,13 @@ static void on_link(uv_poll_t *poll, int status, int events)
         spawner->has_room(spawner->has_room_context);
 }
 
+void spawner_warm_up(Spawner *spawner)
+{
+    /* If this fails, the first launch tries again and reports it. */
+    if (!spawner->link)
+        link_open(spawner);
+}
+
 bool spawner_is_busy(const Spawner *spawner)
 {
     return spawner->unsent && !spawner->spare;
@@ -182,6 +190,14 @@ void spawner_on_room(Spawner *spawner, void (*has_room)(void *context), void *co
 {
     spawner->has_room = has_room;
     spawner->has_room_context = context;
+}
+
+/* Once there are threads, each doubling of the table stalls the loop for milliseconds (RCU). */
+static void widen_descriptor_table(const Spawner *spawner)
+{
+    int last = (int)MIN(spawner->files.rlim_max, ROOMY_TABLE) - 1;
+    AUTO_CLOSE int highest = fcntl(spawner->program, F_DUPFD_CLOEXEC, last);
+    (void)highest;
 }
 
 Spawner *spawner_open(uv_loop_t *loop, Error *error)
@@ -201,6 +217,7 @@ Spawner *spawner_open(uv_loop_t *loop, Error *error)
     sweep_open(spawner);
     getrlimit(RLIMIT_NOFILE, &spawner->files);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){spawner->files.rlim_max, spawner->files.rlim_max});
+    widen_descriptor_table(spawner);
     return spawner;
 }
 

@@ -9,6 +9,10 @@
 /* This machine's CPUs and memory; its driver is DRIVER_NOT_ASKED. NULL with the cause. */
 Machine *machine_discover(Error *error);
 
+/* True if there is no driver to ask. Only the first call is sure: the loader remembers folders that
+ * it has missed. */
+bool machine_lacks_driver(void);
+
 /* Sets the GPUs, notes and driver state from all that the helper wrote. */
 void machine_add_gpus(Machine *machine, const char *answer, size_t length);
 

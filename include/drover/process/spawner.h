@@ -38,6 +38,8 @@ bool spawner_find_program(const char *name, Text *path, Error *error);
 
 /* Raises this process's descriptor limit; trees get the original. NULL with the cause. */
 Spawner *spawner_open(uv_loop_t *loop, Error *error);
+/* Starts the spawner process ahead of the first launch. */
+void spawner_warm_up(Spawner *spawner);
 /* Once every tree is gone or abandoned. */
 void spawner_close(Spawner *spawner);
 

@@ -11,9 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "driver.h"
 #include "drover/base/text.h"
-
-#define LIBRARY "libcuda.so.1"
 
 enum { ATTRIBUTE_COMPUTE_MODE = 20, UUID_BYTES = 16, CUDA_NOT_SUPPORTED = 801 };
 
@@ -31,10 +30,10 @@ static struct {
 
 bool cuda_load(const char **cause)
 {
-    void *library = dlopen(LIBRARY, RTLD_LAZY);
+    void *library = dlopen(DRIVER_LIBRARY, RTLD_LAZY);
     if (!library) {
         const char *message = dlerror();
-        if (!string_after(message, LIBRARY ": cannot open shared object file: No such file"))
+        if (!driver_is_missing(message))
             *cause = message;
         return false;
     }
@@ -50,7 +49,7 @@ bool cuda_load(const char **cause)
     cuda.attribute = dlsym(library, "cuDeviceGetAttribute");
     if (cuda.init && cuda.count && cuda.device)
         return true;
-    *cause = LIBRARY " lacks cuInit, cuDeviceGetCount or cuDeviceGet";
+    *cause = DRIVER_LIBRARY " lacks cuInit, cuDeviceGetCount or cuDeviceGet";
     return false;
 }
 
