@@ -13,6 +13,9 @@ static const char *const shell_words[] = {
     "times",   "trap",     "type",  "ulimit", "umask",    "unset",  "until", "wait",    "while",
 };
 
+/* The shell does these itself, although there are programs of the same name. */
+static const char *const builtins[] = {"[", "echo", "false", "printf", "pwd", "test", "true"};
+
 static const char blanks[] = " \t\r\n";
 
 static const char *skip_piece(const char *at);
@@ -89,14 +92,46 @@ static bool has_operator(const char *line)
     return false;
 }
 
+static bool is_among(const char *name, const char *const *words, size_t count)
+{
+    size_t length = (size_t)(skip_word(name) - name);
+    for (size_t i = 0; i < count; i++)
+        if (strlen(words[i]) == length && strncmp(name, words[i], length) == 0)
+            return true;
+    return false;
+}
+
 bool shell_is_simple(const char *line)
 {
     const char *name = command_name(line);
-    size_t length = (size_t)(skip_word(name) - name);
-    for (size_t i = 0; i < COUNT_OF(shell_words); i++)
-        if (strlen(shell_words[i]) == length && strncmp(name, shell_words[i], length) == 0)
-            return false;
-    return length > 0 && !strchr("#<>", *name) && !has_operator(line);
+    return *name && !strchr("#<>", *name) && !is_among(name, shell_words, COUNT_OF(shell_words)) &&
+           !has_operator(line);
+}
+
+static StringList under_shell(Arena *arena, const char *line)
+{
+    const char **words = ARENA_NEW(arena, const char *, 3);
+    words[0] = "/bin/sh";
+    words[1] = "-c";
+    words[2] = line;
+    return (StringList){.items = words, .count = 3};
+}
+
+StringList shell_shortcut(Arena *arena, const char *line)
+{
+    static const char plain[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789 _./,:@%+=-";
+    StringList words = {0};
+    if (!shell_is_simple(line))
+        return words;
+    if (is_among(command_name(line), builtins, COUNT_OF(builtins)))
+        return under_shell(arena, line);
+    if (command_name(line) != line || line[strspn(line, plain)])
+        return words;
+    char *rest = arena_copy_string(arena, line);
+    for (char *word; (word = strtok_r(rest, " ", &rest));)
+        LIST_PUSH(arena, &words, word);
+    return words;
 }
 
 StringList shell_command(Arena *arena, const char *line)
@@ -105,9 +140,5 @@ StringList shell_command(Arena *arena, const char *line)
         const char *name = command_name(line);
         line = arena_format(arena, "%.*sexec %s", (int)(name - line), line, name);
     }
-    const char **words = ARENA_NEW(arena, const char *, 3);
-    words[0] = "/bin/sh";
-    words[1] = "-c";
-    words[2] = line;
-    return (StringList){.items = words, .count = 3};
+    return under_shell(arena, line);
 }

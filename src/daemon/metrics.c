@@ -7,10 +7,6 @@
 #include "chore.h"
 #include "drover/base/file.h"
 
-/* The rest after each page. However many scrape, they share the next, and so cost a bounded part.
- */
-enum { REST = 100 };
-
 typedef struct {
     int keeper;
     Millis started_at; /* a keeper serves one run after another */
@@ -26,6 +22,7 @@ struct Metrics {
     int reserved; /* the socket for a reload that may yet fail, or -1 */
     bool wanted;  /* a scraper waits */
     bool measuring;
+    Millis began_at;
     LIST(Reading) readings; /* by keeper */
 };
 
@@ -78,7 +75,9 @@ static void end_round(void *context)
         handle_close(&metrics->timer);
         return;
     }
-    uv_timer_start(&metrics->timer, begin_round, REST, 0);
+    /* It rests as long as it worked. However many scrape meanwhile, they share the next page. */
+    uv_timer_start(&metrics->timer, begin_round,
+                   (uint64_t)(daemon_now(metrics->daemon) - metrics->began_at), 0);
     if (metrics->endpoint) {
         Text page = {0};
         metrics_write_page(&page, metrics->daemon);
@@ -98,6 +97,7 @@ static void begin_round(uv_timer_t *timer)
                 NULL, &metrics->readings,
                 (Reading){.keeper = run->worker->keeper, .started_at = run->worker->started_at});
     metrics->measuring = true;
+    metrics->began_at = daemon_now(metrics->daemon);
     chore_start(timer->loop, measure, end_round, metrics);
 }
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "drover/base/shell.h"
 #include "drover/base/text.h"
 #include "drover/schedule/schedule.h"
 
@@ -80,7 +81,9 @@ static const Config *configure(Arena *arena, const JobInput *input, const Worker
     JobSettings own = job->settings ? *job->settings : (JobSettings){.command.line = job->text};
     PoolConfig *pool = ARENA_NEW(arena, PoolConfig, 1);
     *pool = *slot->pool->config;
-    pool->command = own.command;
+    StringList shortcut =
+        own.command.line ? shell_shortcut(arena, own.command.line) : (StringList){0};
+    pool->command = shortcut.count > 0 ? (Command){.words = shortcut} : own.command;
     pool->env = merge_environment(arena, job, pool->env, own.env);
     merge_request(arena, pool, &own, slot);
     pool->restart = RESTART_ON_FAILURE;

@@ -191,6 +191,7 @@ def free_port():
 
 
 def scrape_ms(port):
+    time.sleep(0.2)
     began = time.monotonic_ns()
     urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
         f"http://127.0.0.1:{port}/metrics"

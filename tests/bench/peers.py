@@ -117,7 +117,7 @@ class S6(ServiceFolders):
             self.program,
             "-c",
             2 * count + 2,
-            self.make_services(count, logs and "s6-log -b s268435455 T"),
+            self.make_services(count, logs and "s6-log s268435455 T"),
         ]
 
     def status(self):

@@ -148,6 +148,7 @@ class Session:
 
 @contextlib.contextmanager
 def running(make_peer, count, logs=False, env=None):
+    time.sleep(0.1)  # the kernel is still clearing up after the last one
     with scratch() as folder:
         peer = make_peer(folder)
         with contextlib.closing(Session(peer, count, peer.prepare(count, logs), env)) as session:

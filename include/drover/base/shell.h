@@ -7,3 +7,8 @@
 bool shell_is_simple(const char *line);
 /* /bin/sh -c LINE, with `exec` where it is one simple command, so that signals reach it. */
 StringList shell_command(Arena *arena, const char *line);
+/*
+ * The same in one `exec` rather than two, for a line of plain words or one of the shell's own small
+ * commands. Empty for any other.
+ */
+StringList shell_shortcut(Arena *arena, const char *line);
