@@ -11,8 +11,6 @@
 
 enum { BAR_COLUMNS = 20 };
 
-#define CLEAR_LINE "\r\033[K"
-
 static void show_progress(Frame frame, const char *text)
 {
     AUTO_VIEW View view = view_for(stderr);

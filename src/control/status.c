@@ -150,8 +150,7 @@ static bool is_healthy(const Supervisor *supervisor, const StatusQuery *query)
 bool status_report(Text *out, const Supervisor *supervisor, const StatusQuery *query)
 {
     bool healthy = is_healthy(supervisor, query);
-    const char *activity =
-        supervisor_is_stopping(supervisor) ? "stopping" : supervisor_activity(supervisor);
+    const char *activity = supervisor_activity(supervisor);
     text_add(out, "{");
     json_member_bool(out, "healthy", healthy);
     json_member_string(out, "name", query->name);

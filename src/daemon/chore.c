@@ -1,9 +1,7 @@
 #include "chore.h"
 
-#include <pthread.h>
-#include <signal.h>
-
 #include "drover/base/memory.h"
+#include "drover/base/thread.h"
 #include "drover/process/handle.h"
 
 typedef struct {
@@ -37,12 +35,7 @@ void chore_start(uv_loop_t *loop, ChoreStep *work, ChoreStep *done, void *contex
     *chore = (Chore){.work = work, .done = done, .context = context};
     uv_async_init(loop, &chore->worked, on_worked);
     chore->worked.data = chore;
-    /* Signals are for the loop's thread, which decides when they are blocked. */
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    chore->has_thread = pthread_create(&chore->thread, NULL, perform, chore) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    chore->has_thread = thread_start(&chore->thread, perform, chore);
     if (!chore->has_thread)
         perform(chore);
 }

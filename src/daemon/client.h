@@ -1,5 +1,4 @@
-/* A connection to the control socket: server.c carries its bytes, and requests.c gives them
- * meaning. */
+/* A control connection: server.c carries its bytes, and requests.c gives them meaning. */
 #pragma once
 
 #include "drover/control/protocol.h"

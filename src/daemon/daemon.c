@@ -190,7 +190,9 @@ int daemon_run(const Invocation *invocation, const char *name, const BatchWatche
         error_set(error, STATUS_FAILED, "cannot start the event loop: %s", uv_strerror(failure));
         return error->status;
     }
-    signal(SIGXFSZ, SIG_IGN); /* already for the journal's first line */
+    /* A file that is closed or full is an error of its write. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     /* Reading a list may block, and until it is done a signal should simply end drover. */
     daemon.jobs = watcher ? jobs_open(&daemon, watcher, error) : NULL;
     daemon.signals = signals_open(&daemon);

@@ -1,5 +1,4 @@
-/* The sockets of `listen`. They stay open across restarts and reloads, so no connection is refused.
- */
+/* The sockets of `listen`, which stay open across restarts and reloads. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -65,8 +64,7 @@ static int open_unix(const Address *address, Error *error)
     return opened >= 0 ? opened : failure(error, strerror(errno));
 }
 
-/* All of drover's own descriptors are close-on-exec, and so none of them passes for an inherited
- * one. */
+/* drover's own descriptors are close-on-exec, so none passes for an inherited one. */
 static int adopt(int descriptor, Error *error)
 {
     int type;
@@ -147,8 +145,7 @@ static bool open_for(Daemon *daemon, const PoolPlan *pool, Error *error)
     }
     if (opened < 0)
         return refuse(daemon, pool->config, error);
-    /* Connections inherit it. Without it a keep-alive server waits out a delayed ACK per request.
-     */
+    /* Connections inherit it. Without it each keep-alive request waits out a delayed ACK. */
     setsockopt(opened, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     Listener *listener = NEW(Listener);
     *listener = (Listener){.address = memory_copy_string(address->text), .socket = opened};

@@ -29,8 +29,7 @@ void manager_say(Manager *manager, const char *message)
 /* "STATUS=reload: 3 ready, 1 starting". */
 static void describe(const Supervisor *supervisor, Text *out)
 {
-    const char *activity =
-        supervisor_is_stopping(supervisor) ? "stopping" : supervisor_activity(supervisor);
+    const char *activity = supervisor_activity(supervisor);
     text_format(out, "STATUS=%s%s", activity ? activity : "", activity ? ": " : "");
     size_t start = out->length;
     for (WorkerState state = 0; state < WORKER_STATE_COUNT; state++) {

@@ -1,5 +1,4 @@
-/* Keeps the `metrics` endpoint at the config's address, and measures the workers for its scrapes.
- */
+/* Keeps the `metrics` endpoint at the config's address, and measures workers for its scrapes. */
 #include "metrics.h"
 
 #include <sys/param.h>

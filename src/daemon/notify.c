@@ -30,8 +30,7 @@ static void on_message(uv_poll_t *poll, int status, int events)
     (void)status, (void)events;
     Notifier *notifier = poll->data;
     char bytes[MESSAGE_SIZE];
-    /* There is room for the credentials alone, so the kernel closes any descriptors that were sent.
-     */
+    /* With room for the credentials alone, the kernel closes any descriptors that were sent. */
     union {
         struct cmsghdr header;
         char bytes[CMSG_SPACE(sizeof(struct ucred))];

@@ -1,5 +1,4 @@
-/* Gets the core the plans that it asks for, with all that has to exist before their workers start.
- */
+/* Gets the core its plans, with all that has to exist before their workers start. */
 #include <sys/resource.h>
 
 #include "state.h"

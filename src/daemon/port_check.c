@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "drover/base/memory.h"
 #include "drover/process/handle.h"
@@ -78,7 +79,7 @@ static void on_read(uv_stream_t *stream, ssize_t length, const uv_buf_t *buffer)
         return;
     }
     size_t wanted = sizeof check->status_line - 1 - check->received;
-    size_t taken = (size_t)length < wanted ? (size_t)length : wanted;
+    size_t taken = MIN((size_t)length, wanted);
     memcpy(check->status_line + check->received, buffer->base, taken);
     check->received += taken;
     if (taken > 0 && taken == wanted)

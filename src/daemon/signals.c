@@ -86,9 +86,6 @@ Signals *signals_open(Daemon *daemon)
 {
     Signals *signals = NEW(Signals);
     *signals = (Signals){.daemon = daemon, .open = COUNT_OF(meanings)};
-    /* A sink that is closed or full is an error of its write. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
     sigset_t served;
     sigemptyset(&served);
     for (size_t i = 0; i < COUNT_OF(meanings); i++) {

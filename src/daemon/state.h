@@ -91,8 +91,7 @@ void probe_see_line(Run *run, const char *bytes, size_t length);
 void probe_succeed(Run *run, ProbeKind kind);
 
 /* notify.c */
-/* Opens the worker's notify socket if a probe needs one, and adds its variables. False with errno.
- */
+/* Opens a notify socket if a probe needs one, and adds its variables. False with errno set. */
 bool notify_open(Run *run, Arena *arena, Environment *env);
 void notify_close(Run *run);
 

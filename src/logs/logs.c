@@ -11,8 +11,6 @@
 #include "log_file.h"
 #include "state.h"
 
-#define CLEAR_LINE "\r\033[K"
-
 enum { PATIENCE_NANOSECONDS = 1000000000, PATIENCE_CHECK_MILLISECONDS = 100 };
 
 Sink *logs_sink(Logs *logs, LogStream stream)

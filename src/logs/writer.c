@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -11,10 +9,10 @@
 #include <uthash.h>
 
 #include "drover/base/limits.h"
+#include "drover/base/thread.h"
 #include "log_file.h"
 
 enum {
-    STACK_SIZE = 256 << 10,
     FULL_SIZE = 256 << 10, /* waiting for the thread; small enough to stay in the CPU's cache */
     LARGEST_SPARE = 1 << 20,
     /* A write that may block is kept short, so that a slow reader is seen to make progress. */
@@ -196,17 +194,8 @@ static void *run(void *argument)
 /* With every signal blocked, SIGPIPE and SIGXFSZ become errors of the write. */
 bool writer_start(Writer *writer)
 {
-    if (writer->started)
-        return true;
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    writer->started = pthread_create(&writer->thread, &attributes, run, writer) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_attr_destroy(&attributes);
+    if (!writer->started)
+        writer->started = thread_start(&writer->thread, run, writer);
     return writer->started;
 }
 

@@ -251,7 +251,9 @@ static bool read_machine(Reader *reader, const cJSON *object)
     if (!cJSON_GetObjectItemCaseSensitive(object, "memory"))
         machine->memory = machine_node_memory(machine);
     machine_sort(machine);
-    return true;
+    return machine->memory <= MACHINE_MOST_MEMORY ||
+           REFUSE(reader, object, "the nodes' memory is limited to %s in all",
+                  quantity_size(MACHINE_MOST_MEMORY).text);
 }
 
 bool machine_fill_from_json(Machine *machine, const char *text, size_t length, const char *path,

@@ -221,8 +221,7 @@ Spawner *spawner_open(uv_loop_t *loop, Error *error)
     return spawner;
 }
 
-/* The spawner ends with its last keeper, which an abandoned tree that cannot be killed may delay.
- */
+/* The spawner ends with its last keeper, which a tree that cannot be killed may delay. */
 static void await_exit(const SpawnerLink *link)
 {
     shutdown(link->socket, SHUT_WR);

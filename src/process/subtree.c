@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -50,8 +51,7 @@ static const char *get_text(const Subtree *subtree, const char *cgroup, const ch
     return text_string(text);
 }
 
-/* To another user a cgroup is delegated by its ownership; root owns them all, so systemd marks it.
- */
+/* Ownership delegates a cgroup to another user. Root owns them all, so systemd marks it. */
 static bool is_delegated(int folder)
 {
     struct stat status;
@@ -103,8 +103,8 @@ bool subtree_limits_memory(const Subtree *subtree)
 static bool set_limits(const Subtree *subtree, const char *name, const WorkerPlan *worker)
 {
     int64_t weight = worker->cpus * WEIGHT_PER_CPU / CPU_WHOLE;
-    weight = weight > LARGEST_WEIGHT ? LARGEST_WEIGHT : weight;
-    if (subtree->cpu && !set_number(subtree, name, "cpu.weight", weight > 0 ? weight : 1))
+    if (subtree->cpu &&
+        !set_number(subtree, name, "cpu.weight", MAX(1, MIN(weight, LARGEST_WEIGHT))))
         return false;
     if (!subtree->memory)
         return true;

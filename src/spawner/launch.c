@@ -99,8 +99,7 @@ static bool set_user(const Parts *parts)
            setuid(order->uid) == 0;
 }
 
-/* Returns only if a stage failed. The order matters: privileges are needed until the user changes.
- */
+/* Returns only if a stage failed. Those that need privileges come before the user changes. */
 static LaunchStage become_worker(const Parts *parts, volatile KeeperReport *report)
 {
     const LaunchOrder *order = parts->order;

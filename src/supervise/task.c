@@ -14,6 +14,8 @@ static const char *const task_names[] = {
 
 const char *supervisor_activity(const Supervisor *supervisor)
 {
+    if (supervisor->stopping)
+        return "stopping";
     return supervisor->task_begun ? task_names[current_task(supervisor)->kind] : NULL;
 }
 

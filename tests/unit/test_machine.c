@@ -85,6 +85,9 @@ TEST(bad_descriptions_name_the_cause)
         {"{\"cpus\": 8193}", "8192"},
         {"{\"cpus\": 1, \"memory\": 256}", "memory"},
         {"{\"cpus\": 1, \"memory\": \"8B\"}", "at least 1M"},
+        {"{\"cpus\": 1, \"nodes\": [{\"id\": 0, \"memory\": \"4P\", \"cores\": [[0]]},"
+         " {\"id\": 1, \"memory\": \"1G\", \"cores\": []}]}",
+         "4P in all"},
         {"{\"cpus\": 1, \"memory\": -1}", "memory"},
         {"{\"cpus\": 1, \"memory\": 1e16}", "limited to"},
         {"{\"cpus\": 1, \"gpus\": 1.5}", "whole number"},

@@ -12,6 +12,9 @@ typedef struct {
     size_t capacity;
 } Text;
 
+/* Takes a terminal's cursor to the start of its line, and empties that. */
+#define CLEAR_LINE "\r\033[K"
+
 #define AUTO_TEXT __attribute__((cleanup(text_free)))
 
 /* Makes room for `length` more bytes and returns where they go. */

@@ -9,8 +9,7 @@
 /* This machine's CPUs and memory; its driver is DRIVER_NOT_ASKED. NULL with the cause. */
 Machine *machine_discover(Error *error);
 
-/* True if there is no driver to ask. Only the first call is sure: the loader remembers folders that
- * it has missed. */
+/* Whether there is no driver to ask. Good only once: the loader remembers folders it has missed. */
 bool machine_lacks_driver(void);
 
 /* Sets the GPUs, notes and driver state from all that the helper wrote. */

@@ -60,8 +60,7 @@ void tree_signal(Tree *tree, int signal);
 /* To the main process, then in turn to those that it leaves. */
 void tree_stop(Tree *tree, int signal);
 void tree_kill(Tree *tree);
-/* Has it killed without waiting or further hooks; not from within one of them. The Tree is freed.
- */
+/* Has it killed and freed, without waiting or further hooks. Not from within one of them. */
 void tree_abandon(Tree *tree);
 /* Every process of the tree descends from this one. 0 until it has started. */
 int tree_keeper(const Tree *tree);

@@ -129,7 +129,7 @@ ClaimList supervisor_capacity(const Supervisor *supervisor);
 const BatchCounts *supervisor_batch(const Supervisor *supervisor); /* NULL if it is none */
 bool supervisor_is_stopping(const Supervisor *supervisor);
 bool supervisor_is_healthy(const Supervisor *supervisor);
-/* What it is busy with, such as "reload", or NULL. */
+/* What it is busy with, such as "reload" or "stopping", or NULL. */
 const char *supervisor_activity(const Supervisor *supervisor);
 
 /* The pool, if it and that index (or -1) exist. Else NULL with STATUS_USAGE. */
