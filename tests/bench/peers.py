@@ -168,6 +168,7 @@ class Pm2(Peer):
             "PM2_DISCRETE_MODE": "true",
             "PM2_DISABLE_VERSION_CHECK": "true",
         }
+        (self.folder / "touch").touch()  # or it asks its makers for the latest version
         app = {
             "script": str(WORKER),
             "interpreter": "none",
@@ -180,7 +181,7 @@ class Pm2(Peer):
             "out_file": str(self.folder / "log"),
         }
         (self.folder / "apps.json").write_text(json.dumps({"apps": [app]}))
-        return ["pm2", "start", "--no-daemon", "--silent", self.folder / "apps.json"]
+        return [self.program, "start", self.folder / "apps.json"]
 
     def status(self):
         return ["pm2", "jlist"]
