@@ -20,36 +20,35 @@ static void write_health(const Page *page)
 static void write_pool_health(const Page *page)
 {
     EACH_POOL(pool, page)
-    text_format(page->out, "%s{pool=\"%s\"} %d\n", page->name, pool->name,
-                pool_is_healthy(pool) && !pool->stuck);
+        text_format(page->out, "%s{pool=\"%s\"} %d\n", page->name, pool->name,
+                    pool_is_healthy(pool) && !pool->stuck);
 }
 
 static void write_states(const Page *page)
 {
     EACH_POOL(pool, page)
-    for (WorkerState state = 0; state < WORKER_STATE_COUNT; state++)
-        text_format(page->out, "%s{pool=\"%s\",state=\"%s\"} %d\n", page->name, pool->name,
-                    worker_state_name(state), pool_count(pool, state));
+        for (WorkerState state = 0; state < WORKER_STATE_COUNT; state++)
+            text_format(page->out, "%s{pool=\"%s\",state=\"%s\"} %d\n", page->name, pool->name,
+                        worker_state_name(state), pool_count(pool, state));
 }
 
 static void write_stuck(const Page *page)
 {
     EACH_POOL(pool, page)
-    text_format(page->out, "%s{pool=\"%s\"} %d\n", page->name, pool->name, pool->stuck);
+        text_format(page->out, "%s{pool=\"%s\"} %d\n", page->name, pool->name, pool->stuck);
 }
 
 static void write_restarts(const Page *page)
 {
     EACH_POOL(pool, page)
-    for (EndReason reason = REASON_NONE + 1; reason < REASON_COUNT; reason++)
-        text_format(page->out, "%s{pool=\"%s\",reason=\"%s\"} %" PRIu64 "\n", page->name,
-                    pool->name, end_reason_name(reason), pool->totals.restarts[reason]);
+        for (EndReason reason = REASON_NONE + 1; reason < REASON_COUNT; reason++)
+            text_format(page->out, "%s{pool=\"%s\",reason=\"%s\"} %" PRIu64 "\n", page->name,
+                        pool->name, end_reason_name(reason), pool->totals.restarts[reason]);
 }
 
 static void write_time_to_ready(const Page *page)
 {
-    EACH_POOL(pool, page)
-    {
+    EACH_POOL(pool, page) {
         text_format(page->out, "%s_sum{pool=\"%s\"} %.3f\n", page->name, pool->name,
                     (double)pool->totals.time_to_ready / 1000);
         text_format(page->out, "%s_count{pool=\"%s\"} %" PRIu64 "\n", page->name, pool->name,

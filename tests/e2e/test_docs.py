@@ -43,7 +43,8 @@ def test_configs_fit_a_server(drover, page, config):
     assert plan["workers"]
 
 
-@pytest.mark.parametrize("page, line", each(r"^(?:    |\$ )drover (?:run|plan) ((?:\\\n|[^\n])*? -- [^\n]*)"))
+@pytest.mark.parametrize("page, line", each(
+    r"^(?:    |\$ )drover (?:run|plan) ((?:\\\n|[^\n])*? -- [^\n]*)"))
 def test_command_lines_fit_a_server(drover, page, line):
     words = shlex.split(line.replace("\\\n", ""), comments=True)
     if "--machine" in words:

@@ -71,5 +71,6 @@ def test_log_patterns_take_the_usual_shorthands(drover, pattern):
 
 
 def test_pwd_follows_the_directory(drover):
-    result = drover("run", "-n", 1, "--directory", "/usr", "--", "printenv", "PWD", env={"PWD": "/"})
+    result = drover("run", "-n", 1, "--directory", "/usr", "--", "printenv", "PWD",
+                    env={"PWD": "/"})
     assert messages(result.stdout) == ["/usr"]
