@@ -26,7 +26,7 @@ include_directories(include)
 add_link_options(LINKER:--as-needed)
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libuv libcjson hwloc numa)
+pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libuv libcjson hwloc)
 
 # Everything but the programs' main functions, for drover and its unit tests.
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.c)
@@ -46,7 +46,6 @@ target_link_libraries(drover PRIVATE core)
 file(GLOB spawner_sources CONFIGURE_DEPENDS src/spawner/*.c)
 add_executable(drover-spawner ${spawner_sources} src/base/children.c src/base/message.c)
 target_link_options(drover-spawner PRIVATE -static)
-target_link_libraries(drover-spawner PRIVATE numa)
 
 # Needs only libc, and has no sanitizers: it runs at every start, and loads the NVIDIA driver.
 file(GLOB probe_sources CONFIGURE_DEPENDS src/machine/probe/*.c)

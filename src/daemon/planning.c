@@ -68,7 +68,7 @@ static void on_planned(void *context, const Plan *plan, const Error *error)
 {
     Planning *planning = context;
     Daemon *daemon = planning->daemon;
-    AUTO_ARENA Arena *request = planning->request;
+    Arena *request = planning->request;
     planning->request = NULL;
     uv_timer_stop(&planning->timer);
     Error trouble;
@@ -81,6 +81,7 @@ static void on_planned(void *context, const Plan *plan, const Error *error)
     daemon_handle(daemon, (Event){.kind = EVENT_PLANNED, .plan = plan, .error = error});
     preemption_follow(daemon);
     open_doors(planning);
+    arena_release(request);
 }
 
 static void on_slow_start(uv_timer_t *timer)

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <grp.h>
 #include <limits.h>
-#include <numaif.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
@@ -10,6 +9,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -111,8 +111,9 @@ static LaunchStage become_worker(const Parts *parts, volatile KeeperReport *repo
     if (order->cpu_words &&
         sched_setaffinity(0, order->cpu_words * sizeof(long), (const cpu_set_t *)parts->cpus) < 0)
         return STAGE_AFFINITY;
-    if (order->node_words && set_mempolicy(order->memory_policy, parts->nodes,
-                                           (unsigned long)order->node_words * LONG_BIT + 1) < 0)
+    /* Not through libnuma, whose constructor would read sysfs and give every keeper a heap. */
+    if (order->node_words && syscall(SYS_set_mempolicy, order->memory_policy, parts->nodes,
+                                     (unsigned long)order->node_words * LONG_BIT + 1) < 0)
         report->policy_refused = true;
     if (order->set_nice && setpriority(PRIO_PROCESS, 0, order->nice) < 0)
         return STAGE_NICE;

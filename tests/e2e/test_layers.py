@@ -29,7 +29,6 @@ STANDS_ON = {
 LIBRARIES = {
     r"uv\.h": {"process", "planner", "logs", "daemon", "cli"},
     r"hwloc\b.*": {"machine"},
-    r"numa(if)?\.h": {"machine", "spawner", "process"},
 }
 
 PURE = ["schedule", "supervise"]

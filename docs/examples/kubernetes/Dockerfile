@@ -6,7 +6,7 @@ RUN bash -ec 'source scripts/common.sh; install_packages build; build /build; cm
 
 FROM debian:12
 RUN apt-get update && apt-get install -y --no-install-recommends \
-    libuv1 libcjson1 libhwloc15 libnuma1 libmicrohttpd12 python3-torch \
+    libuv1 libcjson1 libhwloc15 libmicrohttpd12 python3-torch \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=build /usr/local/bin/drover /usr/local/bin/
 COPY --from=build /usr/local/libexec/drover /usr/local/libexec/drover
