@@ -92,6 +92,7 @@ class Drover:
 
     def __init__(self, folder):
         self.folder = folder
+        self.build = BUILD
         self.program = BUILD / "drover"
         self.daemons = []
         self.errors = []
@@ -129,9 +130,11 @@ class Drover:
         if all(path.stat().st_mode & stat.S_IXOTH for path in (BUILD, *BUILD.parents)):
             return
         # The build lies where only root can reach it.
-        for program in BUILD.glob("drover*"):
-            shutil.copy(program, self.folder)
-        self.program = self.folder / "drover"
+        self.build = self.folder / "build-copy"
+        shutil.copytree(BUILD / "tests/standins", self.build / "tests/standins")
+        for name in ("drover", "drover-spawner", "drover-gpu-probe"):
+            shutil.copy(BUILD / name, self.build)
+        self.program = self.build / "drover"
 
     def popen_options(self, arguments, env=None, prefix=(), **options):
         merged = {**self.env, **(env or {})}

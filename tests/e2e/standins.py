@@ -3,10 +3,10 @@
 from harness import BUILD
 
 
-def standin(description, nvml=True):
+def standin(description, nvml=True, build=BUILD):
     """The variables under which a process finds that driver."""
     folders = ["cuda", "nvml"] if nvml else ["cuda"]
-    return {"LD_LIBRARY_PATH": ":".join(f"{BUILD}/tests/standins/{name}" for name in folders),
+    return {"LD_LIBRARY_PATH": ":".join(f"{build}/tests/standins/{name}" for name in folders),
             "STANDIN_GPUS": description}
 
 

@@ -117,7 +117,7 @@ def unreachable(drover, folder):
 
 @needs_root
 def test_a_stuck_worker_keeps_its_card_until_it_is_gone(drover, unreachable):
-    daemon = drover.start(env=standin("cards=1"), config=config(
+    daemon = drover.start(env=standin("cards=1", build=drover.build), config=config(
         old=pool([str(unreachable)], gpus=1, ready="log:up", stop_timeout="50ms"),
         new=pool(workers=0, gpus=1)))
     (worker,) = daemon.wait_for_state("ready")

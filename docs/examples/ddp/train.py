@@ -12,6 +12,7 @@ import os
 import signal
 import sys
 from pathlib import Path
+from typing import NoReturn
 
 import torch
 import torch.distributed as distributed
@@ -84,7 +85,13 @@ class Training:
         return hashlib.sha256(repr(weights).encode()).hexdigest()[:16]
 
 
-def main() -> int:
+def leave(status: int) -> NoReturn:
+    """Exits at once: PyTorch 1.13 now and then deadlocks while it tears down a gloo group."""
+    sys.stdout.flush()
+    os._exit(status)
+
+
+def main() -> None:
     options = parse_options()
     received: set[int] = set()
     for stop_signal in (signal.SIGUSR1, signal.SIGTERM):
@@ -103,11 +110,10 @@ def main() -> int:
         if stopping or training.step % options.save_every == 0 or training.step == options.steps:
             training.save(options.checkpoint)
         if stopping:
-            return os.EX_TEMPFAIL
+            leave(os.EX_TEMPFAIL)
     print(f"finished with weights {training.fingerprint()}")
-    distributed.destroy_process_group()
-    return 0
+    leave(0)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()
